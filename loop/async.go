@@ -1,0 +1,88 @@
+package loop
+
+// Async runs f at once, up to its first await, and returns a promise of its
+// result. It does not make f run in parallel: f is on the loop, and blocking in
+// it blocks everyone. Loop only.
+func Async[T any](c Context, f func(*Task) (T, error)) *Promise[T] {
+	p := newPromise[T](c, "Async")
+	p.creator.call(settling(c, p, f))
+	return p
+}
+
+// Go is [Async] for a function that returns only an error. Loop only.
+func Go(c Context, f func(*Task) error) *Promise[Void] {
+	Of(c).mustHold("Go")
+	return Async(c, func(t *Task) (Void, error) { return Void{}, f(t) })
+}
+
+// settling prepares a task whose result settles p.
+func settling[T any](c Context, p *Promise[T], f func(*Task) (T, error)) *fiber {
+	var value T
+	return newFiber(c, func(t *Task) (err error) {
+		value, err = f(t)
+		return err
+	}, func(err error) { p.settle(value, err) })
+}
+
+// Then runs f as a microtask once p is fulfilled, and returns a promise of f's
+// result. If p fails, f is skipped and the new promise fails too. f may await. It
+// runs even if c has been cancelled by then, which it can see in its Task. Loop
+// only.
+func Then[T, U any](c Context, p *Promise[T], f func(*Task, T) (U, error)) *Promise[U] {
+	next := newPromise[U](c, "Then")
+	p.mustShare(next.loop)
+	p.subscribe(func() {
+		if p.err != nil {
+			p.loop.microtasks.push(turn{step: func() { next.fail(p.err) }})
+			return
+		}
+		react(c, next, func(t *Task) (U, error) { return f(t, p.value) })
+	})
+	return next
+}
+
+// Catch runs f as a microtask once p has failed, and returns a promise of f's
+// result. If p is fulfilled, f is skipped and the new promise has p's value. In
+// all else it is like [Then]. Loop only.
+func Catch[T any](c Context, p *Promise[T], f func(*Task, error) (T, error)) *Promise[T] {
+	next := newPromise[T](c, "Catch")
+	p.mustShare(next.loop)
+	p.subscribe(func() {
+		if p.err == nil {
+			p.loop.microtasks.push(turn{step: func() { next.settle(p.value, nil) }})
+			return
+		}
+		react(c, next, func(t *Task) (T, error) { return f(t, p.err) })
+	})
+	return next
+}
+
+// react queues f as a microtask whose result settles next.
+//
+// A reaction that awaits is, in JavaScript, an async callback: it returns a
+// promise, which next takes one microtask to subscribe to and one more to hear
+// from. Taking the same two steps keeps the order the same as Node's.
+func react[T any](c Context, next *Promise[T], f func(*Task) (T, error)) {
+	l := next.loop
+	target := next
+	var value T
+	reaction := newFiber(c, func(t *Task) (err error) {
+		value, err = f(t)
+		return err
+	}, func(err error) { target.settle(value, err) })
+
+	reaction.extras().onSuspend = func() {
+		inner := &Promise[T]{cell: cell{loop: l, observed: true}}
+		target = inner
+		l.microtasks.push(turn{step: func() {
+			inner.after(func() { next.settle(inner.value, inner.err) })
+		}})
+	}
+	l.microtasks.push(turn{fiber: reaction})
+}
+
+func (p *cell) mustShare(l *Loop) {
+	if p.loop != l {
+		panic("loop: the promise belongs to another loop")
+	}
+}

@@ -1,0 +1,121 @@
+package loop
+
+import (
+	"context"
+	"sync/atomic"
+)
+
+// Await suspends the running task until p settles, and returns p's result. Other
+// tasks run meanwhile; it yields to waiting microtasks even if p has already
+// settled. Loop only.
+//
+// If c is cancelled first, Await returns c's error at once and leaves p alone,
+// with one exception. If p is a job that this same task started, not detached,
+// and nobody else waits for it, Await cancels the job and waits for its real
+// result, so the caller always learns whether a write took place.
+func (p *Promise[T]) Await(c Context) (T, error) {
+	if err := p.wait(c, "Await"); err != nil {
+		var zero T
+		return zero, err
+	}
+	return p.value, p.err
+}
+
+// Err is [Promise.Await] for a caller that wants only the error. Loop only.
+func (p *Promise[T]) Err(c Context) error {
+	_, err := p.Await(c)
+	return err
+}
+
+// wait returns nil once p has settled, or else why c was cancelled.
+func (p *cell) wait(c Context, call string) error {
+	f := p.loop.mustHold(call)
+	p.waitWhile(f, c)
+	if p.current() != Pending {
+		return nil
+	}
+	err := cancellation(c)
+	if !p.isOwnJob(f, c.task()) {
+		return err
+	}
+	p.cancelJob(err)
+	p.waitWhile(f, context.Background())
+	return nil
+}
+
+func (p *cell) waitWhile(f *fiber, ctx context.Context) {
+	if p.current() != Pending {
+		ctx = context.Background() // nothing is left to cancel
+	}
+	w := newWaiter(f, ctx)
+	reaction := p.subscribe(w.resume)
+	w.suspend()
+	p.unsubscribe(reaction)
+}
+
+func (p *cell) isOwnJob(f *fiber, waiting *Task) bool {
+	return p.cancelJob != nil && p.creator == f && p.reactions.Len() == 0 &&
+		p.owner.scope == waiting.scope && p.owner.detached == waiting.detached
+}
+
+// Yield lets every task that is already queued run before the caller goes on. Call
+// it between slices of a long computation. It returns c's error if c has been
+// cancelled. Loop only.
+func Yield(c Context) error {
+	l := Of(c)
+	w := newWaiter(l.mustHold("Yield"), context.Background())
+	l.post(turn{fiber: w.fiber})
+	w.suspend()
+	return cancellation(c)
+}
+
+// A waiter is one suspension of a fiber. What it waits for races with its
+// context, and whichever claims it first puts the fiber in a queue.
+type waiter struct {
+	fiber   *fiber
+	ctx     context.Context
+	claimed atomic.Bool
+}
+
+func newWaiter(f *fiber, ctx context.Context) *waiter {
+	f.listen()
+	return &waiter{fiber: f, ctx: ctx}
+}
+
+// resume queues the fiber as a microtask. The caller has the baton.
+func (w *waiter) resume() {
+	if !w.claimed.Swap(true) {
+		w.fiber.scope.label.loop.microtasks.push(turn{fiber: w.fiber})
+	}
+}
+
+// suspend gives up the baton, and returns with it.
+func (w *waiter) suspend() {
+	f := w.fiber
+	l := f.scope.label.loop
+	if f.extra != nil && f.extra.onSuspend != nil {
+		hook := f.extra.onSuspend
+		f.extra.onSuspend = nil
+		hook()
+	}
+	done := w.ctx.Done()
+	l.mu.Lock()
+	l.suspended[w] = struct{}{}
+	l.mu.Unlock()
+
+	l.endTurn(f)
+	l.pass()
+	select {
+	case <-f.wake:
+	case <-done:
+		if !w.claimed.Swap(true) {
+			l.post(turn{fiber: f})
+		}
+		<-f.wake
+	}
+	l.beginTurn(f)
+
+	l.mu.Lock()
+	delete(l.suspended, w)
+	l.mu.Unlock()
+}

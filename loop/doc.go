@@ -1,0 +1,31 @@
+// Package loop runs tasks one at a time, as Node.js does, so that the state
+// they share needs no locks.
+//
+//	err := loop.Run(ctx, func(t *loop.Task) error {
+//		answer := loop.Async(t, func(t *loop.Task) (int, error) {
+//			return 42, loop.Sleep(t, time.Second) // other tasks run meanwhile
+//		})
+//		n, err := answer.Await(t)
+//		fmt.Println(n)
+//		return err
+//	})
+//
+// # Vocabulary
+//
+// A task is a function that runs on its own goroutine, but only while it holds
+// the loop's one baton. Code that holds the baton is "on the loop". A turn
+// lasts from taking the baton until the task awaits or returns, and each turn
+// happens before the next. A microtask is a reaction to a promise; microtasks
+// all run before the next queued task does. A stall is a task that, with its
+// microtasks, keeps the baton for too long.
+//
+// A function marked "loop only" panics, before it changes anything, if the
+// calling goroutine does not hold the baton. Other goroutines come in through
+// [Loop.Do] and [Post].
+//
+// # An await is a gap
+//
+// Other tasks run during every await, so "check, await, then act" is still a
+// race, and the race detector cannot see it. Act before the await, check again
+// after it, or use a [Lock] or a [Flight].
+package loop

@@ -1,0 +1,81 @@
+package loop
+
+import (
+	"container/list"
+	"context"
+)
+
+// An Emitter sends events of one type to its listeners. The zero value is ready
+// to use, on one loop. Its methods are loop only.
+type Emitter[T any] struct {
+	listeners list.List // of *listener[T]
+}
+
+type listener[T any] struct {
+	c      Context
+	call   func(*Task, T)
+	once   bool
+	remove func()
+}
+
+// On calls f for each later event, until c is cancelled or off is called. The
+// off function is loop only.
+func (e *Emitter[T]) On(c Context, f func(*Task, T)) (off func()) {
+	Of(c).mustHold("Emitter.On")
+	return e.add(&listener[T]{c: c, call: f})
+}
+
+// Once is [Emitter.On] for the next event only.
+func (e *Emitter[T]) Once(c Context, f func(*Task, T)) (off func()) {
+	Of(c).mustHold("Emitter.Once")
+	return e.add(&listener[T]{c: c, call: f, once: true})
+}
+
+// Next awaits the next event.
+func (e *Emitter[T]) Next(c Context) (T, error) {
+	p := newPromise[T](c, "Emitter.Next")
+	defer e.Once(c, func(_ *Task, event T) { p.settle(event, nil) })()
+	return p.Await(c)
+}
+
+// Emit calls the present listeners in the order in which they were added, each as
+// [Async] would: one that awaits or panics does not hold up the rest. It returns
+// how many it called.
+func (e *Emitter[T]) Emit(c Context, event T) int {
+	caller := Of(c).mustHold("Emitter.Emit")
+	present := make([]*listener[T], 0, e.listeners.Len())
+	for at := e.listeners.Front(); at != nil; at = at.Next() {
+		present = append(present, at.Value.(*listener[T]))
+	}
+	called := 0
+	for _, ln := range present {
+		call := ln.call
+		if call == nil || ln.c.Err() != nil {
+			continue
+		}
+		if ln.once {
+			ln.remove()
+		}
+		called++
+		caller.call(newCallback(ln.c, func(t *Task) { call(t, event) }))
+	}
+	return called
+}
+
+func (e *Emitter[T]) add(ln *listener[T]) (off func()) {
+	l := Of(ln.c)
+	at := e.listeners.PushBack(ln)
+	drop := func() {
+		e.listeners.Remove(at)
+		ln.call = nil
+	}
+	unwatch := context.AfterFunc(ln.c, func() { l.post(turn{step: drop}) })
+	ln.remove = func() {
+		unwatch()
+		drop()
+	}
+	return func() {
+		l.mustHold("an Emitter's off function")
+		ln.remove()
+	}
+}

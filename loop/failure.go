@@ -1,0 +1,116 @@
+package loop
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"slices"
+	"time"
+)
+
+// ErrClosed is why a closed loop refuses work, and why it cancels what is left.
+// It matches [context.Canceled].
+var ErrClosed = fmt.Errorf("loop: closed (%w)", context.Canceled)
+
+// ErrStuck is what [Run] returns if its function awaits a promise that no timer
+// and no job is left to settle.
+var ErrStuck = errors.New("loop: the main task awaits a promise that nothing is left to settle")
+
+// A PanicError is the failure of a task or job that panicked or called
+// [runtime.Goexit]. It has already been reported to [Options.OnFailure].
+type PanicError struct {
+	Value any // what was passed to panic; nil after Goexit
+	Stack string
+}
+
+func (e *PanicError) Error() string {
+	if e.Value == nil {
+		return "runtime.Goexit was called"
+	}
+	return fmt.Sprintf("panic: %v", e.Value)
+}
+
+// A Failure is an error that would otherwise go unseen: a [*PanicError], or that
+// of a promise that nobody observed.
+type Failure struct {
+	Label string // of the scope that it happened in, such as a route
+	ID    string // from that scope's [Origin], such as a request id
+	Err   error
+}
+
+// Panicked reports a panic in work done for c, and returns it as a [*PanicError].
+// Call it from a deferred function, on any goroutine, with what recover returned,
+// which is nil during [runtime.Goexit].
+func Panicked(c Context, recovered any) error {
+	err := &PanicError{Value: recovered, Stack: string(debug.Stack())}
+	c.task().scope.report(err)
+	return err
+}
+
+func (s *Scope) report(err error) {
+	failure := Failure{Label: s.label.name, ID: s.id(), Err: err}
+	w := &s.label.loop.watchdog
+	w.send(func() { w.onFailure(failure) })
+}
+
+func logFailure(f Failure) {
+	if p, ok := errors.AsType[*PanicError](f.Err); ok {
+		slog.Error("loop: a task or job panicked", "label", f.Label, "error", p, "stack", p.Stack)
+		return
+	}
+	slog.Error("loop: nobody observed a failed promise", "label", f.Label, "error", f.Err)
+}
+
+func worthReporting(err error) bool {
+	if err == nil || errors.Is(err, context.Canceled) {
+		return false
+	}
+	_, reported := errors.AsType[*PanicError](err)
+	return !reported
+}
+
+// patience is how long a task that is still running may leave a failed promise of
+// its own unobserved.
+const patience = 10 * time.Second
+
+// track arranges for a failed promise to be reported unless it is observed in time.
+//
+// Node reports one as soon as the microtasks are done. That would be a false alarm
+// for a task that starts two jobs and awaits them in turn, so the report waits for
+// the task that made the promise to end.
+func (l *Loop) track(p *cell) {
+	if p.creator.ended {
+		l.unobserved = append(l.unobserved, p)
+		return
+	}
+	extra := p.creator.extras()
+	if len(extra.failed) == cap(extra.failed) {
+		extra.failed = slices.DeleteFunc(extra.failed, func(p *cell) bool { return p.observed })
+		extra.failed = slices.Grow(extra.failed, len(extra.failed))
+	}
+	extra.failed = append(extra.failed, p)
+	p.overdue = time.AfterFunc(patience, func() {
+		l.post(turn{step: func() { l.unobserved = append(l.unobserved, p) }})
+	})
+}
+
+// retire marks the end of a fiber, after which it can observe nothing.
+func (l *Loop) retire(f *fiber) {
+	f.ended = true
+	if f.extra != nil {
+		l.unobserved = append(l.unobserved, f.extra.failed...)
+		f.extra = nil
+	}
+}
+
+func (l *Loop) reportUnobserved() {
+	for _, p := range l.unobserved {
+		if !p.observed {
+			p.owner.scope.report(p.err)
+			p.dismiss()
+		}
+	}
+	l.unobserved = nil
+}

@@ -1,0 +1,46 @@
+package loop
+
+import (
+	"context"
+	"sync/atomic"
+)
+
+// Offload returns a promise for a job that another goroutine will do. It is what
+// package workers is built on, and what most code should use instead. Loop only.
+//
+// The job runs under ctx, which ends with c or as [Promise.Await] describes. Any
+// goroutine may call settle, and one must, even after ctx has ended: until then
+// the loop counts as busy. Only the first call counts.
+func Offload[T any](c Context) (p *Promise[T], ctx context.Context, settle func(T, error)) {
+	p = newPromise[T](c, "Offload")
+	ctx, cancel := context.WithCancelCause(c)
+	p.cancelJob = cancel
+	finish := expect(p)
+	return p, ctx, func(v T, err error) {
+		finish(v, err)
+		cancel(nil)
+	}
+}
+
+// expect keeps the loop busy until the function that it returns has been called,
+// from any goroutine, to queue the settling of p as a task.
+func expect[T any](p *Promise[T]) func(T, error) {
+	l := p.loop
+	l.mu.Lock()
+	l.offloaded++
+	l.mu.Unlock()
+
+	var called atomic.Bool
+	return func(v T, err error) {
+		if called.Swap(true) {
+			return
+		}
+		l.mu.Lock()
+		l.offloaded--
+		mustPass := l.enqueue(turn{step: func() { p.settle(v, err) }})
+		l.mu.Unlock()
+		if mustPass {
+			l.pass()
+		}
+	}
+}

@@ -1,0 +1,130 @@
+package loop
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+)
+
+// A Scope is one piece of outside work, such as a request: the tasks in it are
+// cancelled together, and their time and stalls are booked to its [Label].
+//
+// Scopes are for packages that build a server on the loop; other code calls
+// [Loop.Do]. A Scope is meant to be a field of the server's own request value,
+// so that a request that never awaits costs the loop no allocation. It must not
+// be copied or reused.
+type Scope struct {
+	task     Task
+	fiber    fiber
+	label    *Label
+	origin   Origin
+	lifetime atomic.Pointer[lifetime] // made when somebody first asks
+
+	// Whoever has the baton owns these.
+	timing   Timing
+	lastTurn instant // when it ended
+}
+
+// An Origin is what a [Scope] works for. Any goroutine may call its methods.
+type Origin interface {
+	// ID names the work in reports of stalls and failures.
+	ID() string
+	// WatchCancel is called at most once, when something first depends on the
+	// scope's cancellation, so that work that never waits need not be watched.
+	// It may run on the loop, and must not block.
+	WatchCancel()
+}
+
+// Timing splits the life of a [Scope] into three.
+type Timing struct {
+	Waiting  time.Duration // ready to run, while others had the loop
+	Running  time.Duration // on the loop
+	Awaiting time.Duration // suspended, on a job, a timer or another promise
+}
+
+// Open prepares s and returns its context. The origin may be nil.
+func (s *Scope) Open(label *Label, origin Origin) Context {
+	s.label, s.origin = label, origin
+	s.task = Task{ctx: (*scopeContext)(s), scope: s}
+	s.fiber.scope = s
+	return &s.task
+}
+
+// Run waits for a turn and runs f as the scope's first task, on the calling
+// goroutine, which must be off the loop. Call it at most once; [Loop.Do] with
+// the scope's context runs further tasks.
+func (s *Scope) Run(f func(*Task) error) error {
+	return s.label.loop.enter(&s.fiber, &s.task, context.Background(), f)
+}
+
+// Cancel cancels the scope's work, except what is detached. A nil cause means
+// [context.Canceled]. Any goroutine may call it, and one must in the end.
+func (s *Scope) Cancel(cause error) {
+	if cause == nil && s.lifetime.CompareAndSwap(nil, over) {
+		return
+	}
+	life, _ := s.live()
+	life.cancel(cause)
+}
+
+// Timing returns the scope's times so far. Loop only.
+func (s *Scope) Timing() Timing {
+	l := s.label.loop
+	timing := s.timing
+	if l.mustHold("Scope.Timing").scope == s {
+		timing.Running += l.now() - l.meter.turnBegan
+	}
+	return timing
+}
+
+func (s *Scope) id() string {
+	if s.origin == nil {
+		return ""
+	}
+	return s.origin.ID()
+}
+
+type lifetime struct {
+	context.Context
+	cancel context.CancelCauseFunc
+}
+
+// over is shared by all scopes that ended before anybody asked about them.
+var over = func() *lifetime {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	cancel(nil)
+	return &lifetime{ctx, cancel}
+}()
+
+func (s *Scope) live() (life *lifetime, made bool) {
+	if life = s.lifetime.Load(); life != nil {
+		return life, false
+	}
+	ctx, cancel := context.WithCancelCause(s.label.loop.root)
+	if made = s.lifetime.CompareAndSwap(nil, &lifetime{ctx, cancel}); !made {
+		cancel(nil)
+	}
+	return s.lifetime.Load(), made
+}
+
+// scopeContext is a Scope as a context.Context.
+type scopeContext Scope
+
+func (s *scopeContext) watched() context.Context {
+	life, made := (*Scope)(s).live()
+	if made && s.origin != nil {
+		s.origin.WatchCancel()
+	}
+	return life
+}
+
+func (s *scopeContext) Deadline() (time.Time, bool) { return time.Time{}, false }
+func (s *scopeContext) Done() <-chan struct{}       { return s.watched().Done() }
+func (s *scopeContext) Err() error                  { return s.watched().Err() }
+
+func (s *scopeContext) Value(key any) any {
+	if life := s.lifetime.Load(); life != nil {
+		return life.Value(key)
+	}
+	return nil
+}

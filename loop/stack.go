@@ -1,0 +1,138 @@
+package loop
+
+import (
+	"fmt"
+	"reflect"
+	"runtime"
+	"runtime/debug"
+	"runtime/pprof"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// A Frame is one call on a stack.
+type Frame struct {
+	Function string
+	File     string
+	Line     int
+}
+
+// String returns "file:line", or "" for the zero Frame.
+func (f Frame) String() string {
+	if f.File == "" {
+		return ""
+	}
+	return f.File + ":" + strconv.Itoa(f.Line)
+}
+
+// A Stack lists calls, innermost first.
+type Stack []Frame
+
+// String lays the stack out as a panic would.
+func (s Stack) String() string {
+	var b strings.Builder
+	for _, f := range s {
+		fmt.Fprintf(&b, "%s\n\t%s\n", f.Function, f)
+	}
+	return b.String()
+}
+
+// holderMark is the profiler label that a goroutine wears while it has the baton.
+const holderMark = "oneloop"
+
+func (l *Loop) mark() string { return fmt.Sprintf("%p", l) }
+
+var (
+	loopPackage = reflect.TypeFor[Task]().PkgPath()
+	module      = strings.TrimSuffix(loopPackage, "loop")
+	taskFrame   = loopPackage + ".(*fiber).run"
+)
+
+// holderStack finds the running task in a goroutine profile. Unlike runtime.Stack,
+// that does not stop the world for as long as it takes to walk every goroutine.
+func (l *Loop) holderStack() Stack {
+	var profile strings.Builder
+	if err := pprof.Lookup("goroutine").WriteTo(&profile, 1); err != nil {
+		return nil
+	}
+	mark := fmt.Sprintf("%q:%q", holderMark, l.mark())
+	for record := range strings.SplitSeq(profile.String(), "\n\n") {
+		counters, rest, _ := strings.Cut(record, "\n# labels: ")
+		labels, _, _ := strings.Cut(rest, "\n")
+		if !strings.Contains(labels, mark) {
+			continue
+		}
+		_, counters, _ = strings.Cut(counters, " @ ")
+		// A goroutine that the holder started has inherited the mark, but not the
+		// frame. A very deep stack is cut off before its frame.
+		stack := symbolize(counters)
+		if i := slices.IndexFunc(stack, func(f Frame) bool { return f.Function == taskFrame }); i >= 0 {
+			return stack[:i]
+		}
+		if len(stack) > 0 && stack[len(stack)-1].Function != "runtime.goexit" {
+			return stack
+		}
+	}
+	return nil
+}
+
+func symbolize(counters string) Stack {
+	var pcs []uintptr
+	for word := range strings.FieldsSeq(counters) {
+		if pc, err := strconv.ParseUint(word, 0, 64); err == nil {
+			pcs = append(pcs, uintptr(pc))
+		}
+	}
+	var stack Stack
+	for frames, more := runtime.CallersFrames(pcs), len(pcs) > 0; more; {
+		var f runtime.Frame
+		f, more = frames.Next()
+		stack = append(stack, Frame{f.Function, f.File, f.Line})
+	}
+	return stack
+}
+
+var mainModule = sync.OnceValue(func() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return info.Main.Path
+	}
+	return ""
+})
+
+// source picks the line to blame: the innermost one in the main module, or else the
+// outermost in any module but this one, which is a handler that a library supplied.
+func (s Stack) source() (blamed Frame) {
+	for _, f := range s {
+		pkg := packageOf(f.Function)
+		root, _, _ := strings.Cut(pkg, "/")
+		switch {
+		case isFramework(pkg):
+		case pkg == "main" || strings.HasPrefix(strings.TrimSuffix(pkg, "_test")+"/", mainModule()+"/"):
+			return f
+		case strings.Contains(root, "."):
+			blamed = f
+		}
+	}
+	return blamed
+}
+
+func packageOf(function string) string {
+	function, _, _ = strings.Cut(function, "[")
+	name := strings.LastIndexByte(function, '/') + 1
+	if dot := strings.IndexByte(function[name:], '.'); dot >= 0 {
+		function = function[:name+dot]
+	}
+	return strings.ReplaceAll(function, "%2e", ".")
+}
+
+// isFramework reports whether pkg is part of the library, as against the programs
+// and tests in its repository.
+func isFramework(pkg string) bool {
+	path, ok := strings.CutPrefix(pkg, module)
+	if !ok || strings.HasSuffix(path, "_test") {
+		return false
+	}
+	return !strings.HasPrefix(path, "examples/") && !strings.HasPrefix(path, "internal/demo")
+}

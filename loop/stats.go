@@ -1,0 +1,151 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+	"runtime/pprof"
+	"slices"
+	"sync/atomic"
+	"time"
+)
+
+// A Label is a name, such as a route, that loop time and stalls are booked to.
+// CPU and goroutine profiles show it as the label "route".
+type Label struct {
+	loop    *Loop
+	name    string
+	profile context.Context
+
+	turns, time, longest, stalls atomic.Int64
+
+	captured instant // when the watchdog last took a stack for it
+}
+
+// Label returns the loop's label of that name. Labels last as long as the loop, so
+// names must come from a small set.
+func (l *Loop) Label(name string) *Label {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	label := l.labels[name]
+	if label == nil {
+		marks := pprof.Labels(holderMark, l.mark(), "route", name)
+		label = &Label{loop: l, name: name, profile: pprof.WithLabels(context.Background(), marks)}
+		l.labels[name] = label
+	}
+	return label
+}
+
+func (b *Label) book(turn time.Duration) {
+	b.turns.Add(1)
+	b.time.Add(int64(turn))
+	if int64(turn) > b.longest.Load() {
+		b.longest.Store(int64(turn))
+	}
+}
+
+// Stats is a snapshot of a loop. Totals count from when it was made.
+type Stats struct {
+	Uptime  time.Duration
+	Busy    time.Duration // total of the turns that have ended
+	Blocked time.Duration // how long the present task and its microtasks have run
+	Holder  string        // the label of the task that is running, if one is
+	Delay   Delay
+	Stalls  int64
+
+	Tasks      int // queued for a turn
+	Microtasks int // queued when the present turn began
+	Timers     int // not yet due
+	Jobs       int // started and not yet finished
+	Suspended  int // tasks in an await
+
+	Labels []LabelStats // those with the most loop time first
+
+	DroppedReports int64 // stalls and failures that the hooks were too slow for
+}
+
+// LabelStats is one [Label]'s share of a loop.
+type LabelStats struct {
+	Name    string
+	Turns   int64
+	Time    time.Duration
+	Longest time.Duration // of its turns
+	Stalls  int64
+}
+
+// Utilisation returns the fraction of the time for which a task was running.
+func (s Stats) Utilisation() float64 {
+	if s.Uptime <= 0 {
+		return 0
+	}
+	return min(float64(s.Busy)/float64(s.Uptime), 1)
+}
+
+// Since returns s with Uptime, Busy, Delay and Stalls covering only the time after
+// an earlier snapshot.
+func (s Stats) Since(earlier Stats) Stats {
+	s.Uptime -= earlier.Uptime
+	s.Busy -= earlier.Busy
+	s.Stalls -= earlier.Stalls
+	s.Delay = s.Delay.since(earlier.Delay)
+	return s
+}
+
+// Stats returns a snapshot. It needs no turn, so it answers during a stall.
+func (l *Loop) Stats() Stats {
+	s := Stats{
+		Uptime:         time.Since(l.epoch),
+		Blocked:        l.blocked(),
+		Microtasks:     int(l.meter.microtasks.Load()),
+		DroppedReports: l.watchdog.dropped.Load(),
+	}
+	s.Delay = l.meter.delay.snapshot(s.Uptime)
+	if f := l.current.Load(); f != nil {
+		s.Holder = f.scope.label.name
+	}
+
+	l.mu.Lock()
+	s.Tasks, s.Timers = l.tasks.len(), len(l.timers.alarms)
+	s.Jobs, s.Suspended = l.offloaded, len(l.suspended)
+	for _, b := range l.labels {
+		s.Labels = append(s.Labels, LabelStats{
+			Name:    b.name,
+			Turns:   b.turns.Load(),
+			Time:    time.Duration(b.time.Load()),
+			Longest: time.Duration(b.longest.Load()),
+			Stalls:  b.stalls.Load(),
+		})
+	}
+	l.mu.Unlock()
+
+	for _, b := range s.Labels {
+		s.Busy += b.Time
+		s.Stalls += b.Stalls
+	}
+	slices.SortFunc(s.Labels, func(a, b LabelStats) int {
+		return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Name, b.Name))
+	})
+	return s
+}
+
+// Lag returns how far behind the loop is now: the age of the oldest queued task, or
+// of the running one if that is greater. It is cheap enough to call for every
+// request.
+func (l *Loop) Lag() time.Duration {
+	lag := l.blocked()
+	if l.baton.Load() != batonWanted {
+		return lag
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.tasks.len() > 0 {
+		lag = max(lag, l.now()-l.tasks.at(0).arrived)
+	}
+	return lag
+}
+
+func (l *Loop) blocked() time.Duration {
+	if began := instant(l.meter.began.Load()); began != 0 {
+		return l.now() - began
+	}
+	return 0
+}

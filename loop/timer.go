@@ -1,0 +1,144 @@
+package loop
+
+import (
+	"context"
+	"time"
+)
+
+// A Timer is a callback that [After] or [Every] has scheduled. While it is
+// pending, the loop counts as busy.
+type Timer struct {
+	loop    *Loop
+	alarm   alarm
+	unwatch func() bool
+	stopped bool // guarded by Loop.mu
+}
+
+// Sleep suspends the running task for d, and at least 1 ms, while other tasks
+// run. If c is cancelled first, it returns c's error. Loop only.
+func Sleep(c Context, d time.Duration) error {
+	l := Of(c)
+	w := newWaiter(l.mustHold("Sleep"), c)
+	rang := false
+	a := &alarm{step: func() {
+		rang = true
+		w.resume()
+	}}
+	l.mu.Lock()
+	l.setAlarm(a, d)
+	l.mu.Unlock()
+
+	w.suspend()
+	if rang {
+		return nil
+	}
+	l.mu.Lock()
+	l.clearAlarm(a)
+	l.mu.Unlock()
+	return cancellation(c)
+}
+
+// After runs f as a task once d, and at least 1 ms, has passed. Timers fire by
+// deadline, then by creation. Cancelling c stops the timer, so one that should
+// outlive a request needs [Detach]. Loop only.
+func After(c Context, d time.Duration, f func(*Task)) *Timer {
+	l := Of(c)
+	l.mustHold("After")
+	return l.startTimer(c, d, func(tm *Timer) {
+		if tm.Stop() && c.Err() == nil {
+			l.microtasks.push(turn{fiber: newCallback(c, f)})
+		}
+	})
+}
+
+// Every is [After], again and again until the timer is stopped. Each wait of d
+// starts when f returns or first awaits. Runs never overlap: a tick that finds
+// the previous run still awaiting is skipped. Loop only.
+func Every(c Context, d time.Duration, f func(*Task)) *Timer {
+	l := Of(c)
+	l.mustHold("Every")
+	running := false
+	return l.startTimer(c, d, func(tm *Timer) {
+		if tm.isStopped() || c.Err() != nil {
+			return
+		}
+		if running {
+			tm.rearm(d)
+			return
+		}
+		running = true
+		awaited := false
+		run := newFiber(c, func(t *Task) error { f(t); return nil }, func(error) {
+			if running = false; !awaited {
+				tm.rearm(d)
+			}
+		})
+		run.extras().onSuspend = func() {
+			awaited = true
+			tm.rearm(d)
+		}
+		l.microtasks.push(turn{fiber: run})
+	})
+}
+
+func (l *Loop) startTimer(c Context, d time.Duration, due func(*Timer)) *Timer {
+	tm := &Timer{loop: l}
+	tm.alarm.step = func() { due(tm) }
+	ctx := child(c)
+	_ = ctx.Done() // may call an Origin, which must not happen under the lock
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	tm.unwatch = context.AfterFunc(ctx, func() { tm.Stop() })
+	l.timers.add(tm)
+	l.setAlarm(&tm.alarm, d)
+	return tm
+}
+
+// Stop keeps the timer from firing again, even if it is already due, and reports
+// whether it was still pending. Any goroutine may call it.
+func (tm *Timer) Stop() bool {
+	l := tm.loop
+	l.mu.Lock()
+	stopped := tm.stop()
+	l.mu.Unlock()
+	l.quiet.raise()
+	return stopped
+}
+
+// StopTimers stops every timer that [After] and [Every] have made so far. Tasks
+// in [Sleep] are not disturbed.
+func (l *Loop) StopTimers() {
+	l.mu.Lock()
+	for tm := range l.timers.live {
+		tm.stop()
+	}
+	l.mu.Unlock()
+	l.quiet.raise()
+}
+
+// stop needs Loop.mu.
+func (tm *Timer) stop() bool {
+	if tm.stopped {
+		return false
+	}
+	tm.stopped = true
+	tm.unwatch()
+	tm.loop.clearAlarm(&tm.alarm)
+	delete(tm.loop.timers.live, tm)
+	return true
+}
+
+func (tm *Timer) isStopped() bool {
+	tm.loop.mu.Lock()
+	defer tm.loop.mu.Unlock()
+	return tm.stopped
+}
+
+func (tm *Timer) rearm(d time.Duration) {
+	tm.loop.mu.Lock()
+	defer tm.loop.mu.Unlock()
+	if !tm.stopped {
+		tm.loop.setAlarm(&tm.alarm, d)
+	}
+}
