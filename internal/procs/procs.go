@@ -1,0 +1,70 @@
+// Package procs shares the machine's processors between the loop and the CPU workers.
+//
+// Goroutines alone do not protect the loop: busy ones occupy every scheduler P, and
+// the network poller then waits for a preemption. So the process gets one more P for
+// each worker, and the workers' threads yield to the others in the kernel.
+package procs
+
+import (
+	"math"
+	"os"
+	"runtime"
+	"sync"
+)
+
+// A Plan says how wide the CPU pool may be.
+type Plan struct {
+	Workers int
+	Procs   int    // GOMAXPROCS, while the plan holds
+	Limit   string // why GOMAXPROCS was left alone; empty if it was raised
+}
+
+// raised counts the Ps that servers in this process have added.
+var raised struct {
+	sync.Mutex
+	extra int
+}
+
+// Reserve makes room for CPU workers: as many as asked for or, with zero, as many as
+// fit. It raises GOMAXPROCS until release is called, unless somebody has set that or a
+// CPU quota applies. In that case the workers leave the loop one core.
+func Reserve(workers int) (plan Plan, release func()) {
+	raised.Lock()
+	defer raised.Unlock()
+	base := runtime.GOMAXPROCS(0) - raised.extra
+	plan = choose(workers, base, runtime.NumCPU(), os.Getenv("GOMAXPROCS") != "", cpuQuota())
+	if plan.Limit != "" {
+		return plan, func() {}
+	}
+
+	raised.extra += plan.Workers
+	plan.Procs = base + raised.extra
+	runtime.GOMAXPROCS(plan.Procs)
+	return plan, sync.OnceFunc(func() {
+		raised.Lock()
+		defer raised.Unlock()
+		if raised.extra -= plan.Workers; raised.extra == 0 {
+			runtime.SetDefaultGOMAXPROCS() // follows changes of quota again
+		} else {
+			runtime.GOMAXPROCS(base + raised.extra)
+		}
+	})
+}
+
+// choose takes the quota in cores, or zero if there is none.
+func choose(workers, procs, cores int, explicit bool, quota float64) Plan {
+	plan := Plan{Workers: cores, Procs: procs}
+	switch {
+	case quota > 0 && quota < float64(cores):
+		// Throttling stops the whole process, whatever its threads' priorities.
+		plan.Limit = "a CPU quota applies"
+		plan.Workers = max(min(int(math.Floor(quota)), procs)-1, 1)
+	case explicit || procs != cores:
+		plan.Limit = "GOMAXPROCS is set"
+		plan.Workers = max(procs-1, 1)
+	}
+	if workers > 0 {
+		plan.Workers = workers
+	}
+	return plan
+}

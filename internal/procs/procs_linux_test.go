@@ -1,0 +1,58 @@
+package procs
+
+import (
+	"os"
+	"testing"
+	"testing/fstest"
+
+	"golang.org/x/sys/unix"
+)
+
+func TestOnlyTheWorkersThreadIsDemoted(t *testing.T) {
+	nice := func(thread int) int {
+		raw, _ := unix.Getpriority(unix.PRIO_PROCESS, thread)
+		return 20 - raw
+	}
+	before := nice(os.Getpid())
+	for range 50 { // enough to land on the main thread
+		got := make(chan int)
+		GoLowPriority(func() { got <- nice(unix.Gettid()) })
+		if got, want := <-got, min(before+niceStep, nicest); got != want {
+			t.Fatalf("the worker's niceness is %d, want %d", got, want)
+		}
+	}
+	if after := nice(os.Getpid()); after != before {
+		t.Errorf("the main thread's niceness went from %d to %d", before, after)
+	}
+}
+
+func TestCgroupQuota(t *testing.T) {
+	for name, tt := range map[string]struct {
+		files map[string]string
+		want  float64
+	}{
+		"no cgroups": {nil, 0},
+		"no quota":   {map[string]string{"proc/self/cgroup": "0::/\n", "sys/fs/cgroup/cpu.max": "max 100000\n"}, 0},
+		"container":  {map[string]string{"proc/self/cgroup": "0::/\n", "sys/fs/cgroup/cpu.max": "150000 100000\n"}, 1.5},
+		"a tighter parent": {map[string]string{
+			"proc/self/cgroup":          "0::/a/b\n",
+			"sys/fs/cgroup/a/b/cpu.max": "400000 100000\n",
+			"sys/fs/cgroup/a/cpu.max":   "200000 100000\n",
+		}, 2},
+		"version 1": {map[string]string{
+			"proc/self/cgroup":                    "5:memory:/x\n4:cpu,cpuacct:/docker/x\n",
+			"sys/fs/cgroup/cpu/cpu.cfs_quota_us":  "50000\n",
+			"sys/fs/cgroup/cpu/cpu.cfs_period_us": "100000\n",
+		}, 0.5},
+	} {
+		t.Run(name, func(t *testing.T) {
+			root := fstest.MapFS{}
+			for name, text := range tt.files {
+				root[name] = &fstest.MapFile{Data: []byte(text)}
+			}
+			if got := cgroupQuota(root); got != tt.want {
+				t.Errorf("got %v cores, want %v", got, tt.want)
+			}
+		})
+	}
+}

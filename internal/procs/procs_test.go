@@ -1,0 +1,49 @@
+package procs
+
+import (
+	"runtime"
+	"testing"
+)
+
+func TestChoose(t *testing.T) {
+	for name, tt := range map[string]struct {
+		asked, procs, cores int
+		explicit            bool
+		quota               float64
+		workers             int
+		limited             bool
+	}{
+		"a free machine gets a worker per core": {procs: 8, cores: 8, workers: 8},
+		"a number that was asked for stands":    {asked: 3, procs: 8, cores: 8, workers: 3},
+		"GOMAXPROCS in the environment":         {procs: 8, cores: 8, explicit: true, workers: 7, limited: true},
+		"GOMAXPROCS set in code":                {procs: 4, cores: 8, workers: 3, limited: true},
+		"a quota":                               {procs: 5, cores: 8, quota: 4.5, workers: 3, limited: true},
+		"a quota that the runtime rounds away":  {procs: 2, cores: 2, quota: 0.5, workers: 1, limited: true},
+		"a quota that cannot be reached":        {procs: 2, cores: 2, quota: 4, workers: 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			plan := choose(tt.asked, tt.procs, tt.cores, tt.explicit, tt.quota)
+			if plan.Workers != tt.workers || (plan.Limit != "") != tt.limited {
+				t.Errorf("got %+v, want %d workers and limited=%v", plan, tt.workers, tt.limited)
+			}
+		})
+	}
+}
+
+func TestOverlappingReservationsAreUndone(t *testing.T) {
+	before := runtime.GOMAXPROCS(0)
+	first, releaseFirst := Reserve(2)
+	if first.Limit != "" {
+		t.Skip(first.Limit)
+	}
+	_, releaseSecond := Reserve(3)
+	for _, step := range []struct {
+		release func()
+		extra   int
+	}{{func() {}, 5}, {releaseFirst, 3}, {releaseFirst, 3}, {releaseSecond, 0}} {
+		step.release()
+		if got := runtime.GOMAXPROCS(0); got != before+step.extra {
+			t.Errorf("GOMAXPROCS is %d, want %d", got, before+step.extra)
+		}
+	}
+}

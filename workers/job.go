@@ -1,0 +1,90 @@
+package workers
+
+import (
+	"context"
+	"errors"
+
+	"github.com/oneloop-go/oneloop/loop"
+)
+
+// ErrOverloaded is the refusal of work for which there is no room. An app answers
+// it with 503 and Retry-After.
+var ErrOverloaded = errors.New("overloaded")
+
+// CPU queues a job that computes, and returns at once. Call it on the loop; job runs
+// off it. If the pool's backlog is full, the promise fails with [ErrOverloaded].
+func CPU[T any](c loop.Context, job func(context.Context) (T, error)) *loop.Promise[T] {
+	loop.MustHold(c, "workers.CPU")
+	return Run(c, Of(loop.Of(c)).CPU, job)
+}
+
+// IO is [CPU] for a job that mostly waits: on a disk, a database or the network.
+func IO[T any](c loop.Context, job func(context.Context) (T, error)) *loop.Promise[T] {
+	loop.MustHold(c, "workers.IO")
+	return Run(c, Of(loop.Of(c)).IO, job)
+}
+
+// DoCPU is [CPU] for a job that returns only an error.
+func DoCPU(c loop.Context, job func(context.Context) error) *loop.Promise[loop.Void] {
+	return CPU(c, valueless(job))
+}
+
+// DoIO is [IO] for a job that returns only an error.
+func DoIO(c loop.Context, job func(context.Context) error) *loop.Promise[loop.Void] {
+	return IO(c, valueless(job))
+}
+
+// Do is [Run] for a job that returns only an error.
+func Do(c loop.Context, pool *Pool, job func(context.Context) error) *loop.Promise[loop.Void] {
+	return Run(c, pool, valueless(job))
+}
+
+// Run is [CPU] on a pool of the caller's choice.
+func Run[T any](c loop.Context, pool *Pool, job func(context.Context) (T, error)) *loop.Promise[T] {
+	loop.MustHold(c, "workers.Run")
+	promise, ctx, settle := loop.Offload[T](c)
+	var value T
+	pool.submit(&work{
+		owner: c,
+		ctx:   ctx,
+		run: func() (err error) {
+			value, err = job(ctx)
+			return err
+		},
+		done: func(err error) { settle(value, err) },
+	})
+	return promise
+}
+
+func valueless(job func(context.Context) error) func(context.Context) (loop.Void, error) {
+	return func(ctx context.Context) (loop.Void, error) { return loop.Void{}, job(ctx) }
+}
+
+// progressBacklog is how many messages a job may be ahead of the loop.
+const progressBacklog = 64
+
+// Progress returns a function with which a job sends messages to the loop, where
+// receive gets each as a task: in order, and before the job's result.
+//
+// Call send off the loop. It waits while the loop is 64 messages behind, and drops
+// the message once c has been cancelled.
+func Progress[M any](c loop.Context, receive func(*loop.Task, M)) (send func(M)) {
+	room := make(chan struct{}, progressBacklog)
+	return func(message M) {
+		if loop.Of(c).Held() {
+			panic("workers: a progress message was sent on the loop; call the receiver directly")
+		}
+		if c.Err() != nil {
+			return
+		}
+		select {
+		case room <- struct{}{}:
+			// Post fails only on a closed loop, which has cancelled c.
+			_ = loop.Post(c, func(t *loop.Task) {
+				<-room
+				receive(t, message)
+			})
+		case <-c.Done():
+		}
+	}
+}
