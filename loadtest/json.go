@@ -1,0 +1,76 @@
+package loadtest
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// FormatVersion is the "version" member of a Result's JSON. It changes when a
+// member is removed or changes its meaning, not when one is added.
+const FormatVersion = 1
+
+func millis(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
+
+// MarshalJSON writes the result with every duration in milliseconds.
+func (r Result) MarshalJSON() ([]byte, error) {
+	return json.Marshal(struct {
+		Version     int               `json:"version"`
+		Method      string            `json:"method"`
+		URL         string            `json:"url"`
+		Rate        float64           `json:"rate,omitzero"`
+		Concurrency int               `json:"concurrency,omitzero"`
+		Start       time.Time         `json:"start"`
+		Elapsed     float64           `json:"elapsed_ms"`
+		Interrupted bool              `json:"interrupted"`
+		Sent        int64             `json:"sent"`
+		OK          int64             `json:"ok"`
+		Failed      int64             `json:"failed"`
+		Throughput  float64           `json:"ok_per_second"`
+		Bytes       int64             `json:"bytes"`
+		Statuses    map[int]int64     `json:"statuses"`
+		Errors      map[Cause]Failure `json:"errors"`
+		Latency     Latency           `json:"latency_ms"`
+		FirstByte   Latency           `json:"first_byte_ms"`
+		Lag         Latency           `json:"lag_ms"`
+		Notices     []string          `json:"notices"`
+		SlotWidth   float64           `json:"slot_ms"`
+		Slots       []Slot            `json:"slots"`
+	}{
+		FormatVersion, r.Method, r.URL, r.Rate, r.Concurrency, r.Start, millis(r.Elapsed), r.Interrupted,
+		r.Sent, r.OK, r.Failed, r.Throughput(), r.Bytes, r.Statuses, r.Errors,
+		r.Latency, r.FirstByte, r.Lag, append([]string{}, r.Notices...), millis(r.SlotWidth), r.Slots,
+	})
+}
+
+// MarshalJSON writes the slot with every duration in milliseconds.
+func (s Slot) MarshalJSON() ([]byte, error) {
+	return json.Marshal(struct {
+		Start    float64 `json:"start_ms"`
+		Sent     int64   `json:"sent"`
+		OK       int64   `json:"ok"`
+		Failed   int64   `json:"failed"`
+		Answered int64   `json:"answered"`
+		Latency  Latency `json:"latency_ms"`
+	}{millis(s.Start), s.Sent, s.OK, s.Failed, s.Answered, s.Latency})
+}
+
+// MarshalJSON writes milliseconds. With nothing measured they are null, since
+// zero would read as a very fast server.
+func (l Latency) MarshalJSON() ([]byte, error) {
+	ms := func(d time.Duration) *float64 {
+		if l.Count == 0 {
+			return nil
+		}
+		return new(millis(d))
+	}
+	return json.Marshal(struct {
+		Count int64    `json:"count"`
+		Min   *float64 `json:"min"`
+		Mean  *float64 `json:"mean"`
+		P50   *float64 `json:"p50"`
+		P90   *float64 `json:"p90"`
+		P99   *float64 `json:"p99"`
+		P999  *float64 `json:"p999"`
+		Max   *float64 `json:"max"`
+	}{l.Count, ms(l.Min), ms(l.Mean), ms(l.P50), ms(l.P90), ms(l.P99), ms(l.P999), ms(l.Max)})
+}

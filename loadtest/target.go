@@ -1,0 +1,110 @@
+package loadtest
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// A target is a server and the request for it, encoded once for the whole run.
+type target struct {
+	display string // the URL without its password
+	addr    string
+	wire    []byte
+	head    bool // responses have no body
+	oneShot bool // the request says Connection: close
+	tls     *tls.Config
+	dial    func(ctx context.Context, network, addr string) (net.Conn, error)
+}
+
+var (
+	defaultPorts = map[string]string{"http": "80", "https": "443"}
+	headerName   = regexp.MustCompile("^[0-9A-Za-z!#$%&'*+.^_`|~-]+$")
+)
+
+func newTarget(o Options) (*target, error) {
+	u, addr, err := parseURL(o.URL)
+	if err != nil {
+		return nil, err
+	}
+	req, err := newRequest(o, u)
+	if err != nil {
+		return nil, err
+	}
+	var wire bytes.Buffer
+	wire.Grow(len(o.Body) + 1024)
+	if err := req.Write(&wire); err != nil {
+		return nil, err
+	}
+	t := &target{
+		display: u.Redacted(),
+		addr:    addr,
+		wire:    wire.Bytes(),
+		head:    o.Method == http.MethodHead,
+		oneShot: strings.EqualFold(req.Header.Get("Connection"), "close"),
+		dial:    o.Dial,
+	}
+	if t.dial == nil {
+		t.dial = new(net.Dialer).DialContext
+	}
+	if u.Scheme == "https" {
+		t.tls = cmp.Or(o.TLS, &tls.Config{MinVersion: tls.VersionTLS12}).Clone()
+		t.tls.ServerName = cmp.Or(t.tls.ServerName, u.Hostname())
+		t.tls.NextProtos = []string{"http/1.1"}
+	}
+	return t, nil
+}
+
+// parseURL's errors never quote a password.
+func parseURL(raw string) (u *url.URL, addr string, err error) {
+	raw = strings.TrimSpace(raw)
+	if scheme, _, ok := strings.Cut(raw, "://"); !ok || defaultPorts[strings.ToLower(scheme)] == "" {
+		return nil, "", errors.New("the URL must start with http:// or https://")
+	}
+	if u, err = url.Parse(raw); err != nil {
+		return nil, "", fmt.Errorf("bad URL: %w", errors.Unwrap(err))
+	}
+	if u.Hostname() == "" {
+		return nil, "", fmt.Errorf("URL %q has no host", u.Redacted())
+	}
+	port := cmp.Or(u.Port(), defaultPorts[u.Scheme])
+	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
+		return nil, "", fmt.Errorf("URL %q has a port outside 1 to 65535", u.Redacted())
+	}
+	u.RawQuery = strings.ReplaceAll(u.RawQuery, " ", "%20") // net/url escapes only the path
+	return u, net.JoinHostPort(u.Hostname(), port), nil
+}
+
+func newRequest(o Options, u *url.URL) (*http.Request, error) {
+	req, err := http.NewRequestWithContext(context.Background(), o.Method, u.String(), bytes.NewReader(o.Body))
+	if err != nil {
+		return nil, err
+	}
+	for name, values := range o.Header {
+		if !headerName.MatchString(name) {
+			return nil, fmt.Errorf("bad header name %q", name)
+		}
+		for _, v := range values {
+			if strings.ContainsAny(v, "\r\n\x00") {
+				return nil, fmt.Errorf("header %s holds a line break or NUL", name)
+			}
+			req.Header.Add(name, v)
+		}
+	}
+	req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
+	req.Header.Set("User-Agent", cmp.Or(req.Header.Get("User-Agent"), "oneloop"))
+	if u.User != nil && req.Header.Get("Authorization") == "" {
+		password, _ := u.User.Password()
+		req.SetBasicAuth(u.User.Username(), password)
+	}
+	return req, nil
+}
