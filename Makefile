@@ -1,0 +1,37 @@
+# make        formats, lints and tests both modules
+# make build  builds bin/oneloop
+# make bench  compares oneloop with its peers; pass flags as ARGS='-rounds 3'
+
+MODULES := . loadtest/peers
+
+LINT_VERSION := 2.12.2
+LINT_HOME := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/oneloop/golangci-lint-$(LINT_VERSION)
+# A golangci-lint on PATH is used if it is the pinned version.
+LINT_ON_PATH := $(filter $(LINT_VERSION),$(shell golangci-lint version --short 2>/dev/null))
+LINT := $(if $(LINT_ON_PATH),$(shell command -v golangci-lint),$(LINT_HOME)/bin/golangci-lint)
+
+.PHONY: all fmt lint test build bench
+.NOTPARALLEL:
+
+all: fmt lint test
+
+fmt:
+	gofmt -w .
+
+lint: $(LINT)
+	for m in $(MODULES); do (cd $$m && $(LINT) run ./...) || exit; done
+
+test:
+	for m in $(MODULES); do go -C $$m test -race ./... || exit; done
+
+build:
+	go build -o bin/ ./cmd/oneloop
+
+bench:
+	go -C loadtest/peers run . $(ARGS)
+
+# conda-forge's build saves compiling the linter, which takes minutes.
+$(LINT_HOME)/bin/golangci-lint:
+	{ command -v micromamba >/dev/null && \
+	  micromamba create -q -y -p $(LINT_HOME) -c conda-forge golangci-lint=$(LINT_VERSION); } || \
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
