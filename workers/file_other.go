@@ -1,0 +1,14 @@
+//go:build !unix
+
+package workers
+
+import (
+	"io/fs"
+	"os"
+)
+
+// Windows has no numeric owners, and cannot sync a directory.
+
+func keepOwner(*os.File, fs.FileInfo) {}
+
+func syncDir(string) error { return nil }

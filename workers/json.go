@@ -1,0 +1,32 @@
+package workers
+
+import (
+	"context"
+
+	"github.com/oneloop-go/oneloop/internal/jsonx"
+	"github.com/oneloop-go/oneloop/loop"
+)
+
+// JSONError is a fault in the text given to [DecodeJSON]. It has the Line, Column and
+// JSON Pointer of the fault, and a Reason. Its text is fit to show to the sender.
+type JSONError = jsonx.DecodeError
+
+// EncodeJSON encodes v on the CPU pool, exactly as a response would. The job borrows v
+// and all that it points to: no task may change them until the promise has settled, so
+// pass a copy of shared state. The result is the caller's to keep. Loop only.
+func EncodeJSON(c loop.Context, v any) *loop.Promise[[]byte] {
+	return CPU(c, func(context.Context) ([]byte, error) { return jsonx.Append(nil, v) })
+}
+
+// DecodeJSON decodes data into a new T on the CPU pool, exactly as a request body would
+// be. Bad text fails with a [*JSONError]. The job borrows data: do not change it until
+// the promise has settled. The result does not refer to it. Loop only.
+func DecodeJSON[T any](c loop.Context, data []byte) *loop.Promise[T] {
+	return CPU(c, func(context.Context) (T, error) {
+		var v, zero T
+		if err := jsonx.Unmarshal(data, &v); err != nil {
+			return zero, err
+		}
+		return v, nil
+	})
+}
