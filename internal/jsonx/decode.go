@@ -1,14 +1,12 @@
 package jsonx
 
 import (
-	"bytes"
 	"encoding"
 	stdjson "encoding/json"
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
-	"strconv"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -39,7 +37,7 @@ func Unmarshal(data []byte, v any) error {
 			return fault
 		}
 	}
-	if err := json.Unmarshal(text, v, decodeOptions...); err != nil {
+	if err := json.Unmarshal(text, v, optionsFor(reflect.TypeOf(v))...); err != nil {
 		return explain(text, err)
 	}
 	return nil
@@ -70,127 +68,61 @@ func nestsTooDeeply(text []byte) bool {
 	return false
 }
 
-var decodeOptions = []json.Options{json.JoinOptions(
-	formats,
-	json.MatchCaseInsensitiveNames(true),
-	jsonv1.MatchCaseSensitiveDelimiter(true),
-	json.WithUnmarshalers(json.UnmarshalFromFunc(decodeNumbers)),
-)}
+var (
+	// Offering every target to decodeNumbers costs an allocation a value, so
+	// that is kept for types that need it.
+	everyTypeOptions = decodeOptions(offer[any]())
+	builtinOptions   = decodeOptions(
+		offer[*any](), offer[*stdjson.Number](),
+		offer[*int](), offer[*int8](), offer[*int16](), offer[*int32](), offer[*int64](),
+		offer[*uint](), offer[*uint8](), offer[*uint16](), offer[*uint32](), offer[*uint64](), offer[*uintptr](),
+	)
+	optionsByType sync.Map // reflect.Type to []json.Options
+)
 
-// decodeNumbers is offered a pointer to every target. It takes those whose
-// numbers the library would round or refuse, and declines the rest with
-// errors.ErrUnsupported.
-func decodeNumbers(dec *jsontext.Decoder, target any) error {
-	v := reflect.ValueOf(target).Elem()
-	switch kind := v.Kind(); {
-	case kind == reflect.String:
-		if n, ok := target.(*stdjson.Number); ok {
-			return (*jsonv1.Number)(n).UnmarshalJSONFrom(dec)
-		}
-	case isInteger(kind):
-		if nextIsUnusualInteger(dec) && !decodesItself(v.Type()) {
-			return decodeInteger(dec, v)
-		}
-	case kind == reflect.Interface && v.NumMethod() == 0 && v.Elem().Kind() != reflect.Pointer:
-		value, err := decodeAny(dec)
-		if value == nil {
-			v.SetZero()
-		} else {
-			v.Set(reflect.ValueOf(value))
-		}
-		return err
-	}
-	return errors.ErrUnsupported
+func offer[P any]() *json.Unmarshalers {
+	return json.UnmarshalFromFunc(func(dec *jsontext.Decoder, target P) error { return decodeNumbers(dec, target) })
 }
 
-// nextIsUnusualInteger looks ahead for a number with a point or an exponent, or a negative zero.
-func nextIsUnusualInteger(dec *jsontext.Decoder) bool {
-	if dec.PeekKind() != '0' {
+func decodeOptions(offers ...*json.Unmarshalers) []json.Options {
+	return []json.Options{json.JoinOptions(
+		formats,
+		json.MatchCaseInsensitiveNames(true),
+		jsonv1.MatchCaseSensitiveDelimiter(true),
+		json.WithUnmarshalers(json.JoinUnmarshalers(offers...)),
+	)}
+}
+
+func optionsFor(t reflect.Type) []json.Options {
+	if options, ok := optionsByType.Load(t); ok {
+		return options.([]json.Options)
+	}
+	options := builtinOptions
+	if holdsNamedNumber(t, map[reflect.Type]bool{}) {
+		options = everyTypeOptions
+	}
+	optionsByType.Store(t, options)
+	return options
+}
+
+// holdsNamedNumber reports whether t leads to a declared integer or interface type.
+func holdsNamedNumber(t reflect.Type, seen map[reflect.Type]bool) bool {
+	if seen[t] || decodesItself(t) {
 		return false
 	}
-	inDigits := false
-	ahead := dec.UnreadBuffer() // Perhaps a delimiter and spaces, then the number.
-	for i, c := range ahead {
-		switch {
-		case '0' <= c && c <= '9':
-			inDigits = true
-		case inDigits:
-			return c == '.' || c == 'e' || c == 'E'
-		case c == '-' && bytes.HasPrefix(ahead[i:], []byte("-0")):
-			return true
-		}
-	}
-	return false
-}
-
-func decodeInteger(dec *jsontext.Decoder, v reflect.Value) error {
-	if quoted, _ := json.GetOption(dec.Options(), json.StringifyNumbers); quoted {
-		return errors.ErrUnsupported
-	}
-	number, err := dec.ReadValue()
-	if err != nil {
-		return err
-	}
-	digits, err := plainInteger(string(number))
-	if err == nil {
-		err = setInteger(v, digits)
-	}
-	if err != nil {
-		return &json.SemanticError{JSONKind: '0', GoType: v.Type(), Err: err}
-	}
-	return nil
-}
-
-func setInteger(v reflect.Value, digits string) error {
-	if v.CanInt() {
-		if n, err := strconv.ParseInt(digits, 10, v.Type().Bits()); err == nil {
-			v.SetInt(n)
-			return nil
-		}
-	} else if n, err := strconv.ParseUint(digits, 10, v.Type().Bits()); err == nil {
-		v.SetUint(n)
-		return nil
-	}
-	return strconv.ErrRange
-}
-
-// decodeAny builds the next value from maps, slices, strings, booleans and Numbers.
-func decodeAny(dec *jsontext.Decoder) (any, error) {
-	token, err := dec.ReadToken()
-	if err != nil {
-		return nil, err
-	}
-	switch token.Kind() {
-	case '"':
-		return token.String(), nil
-	case '0':
-		return stdjson.Number(token.String()), nil
-	case 't', 'f':
-		return token.Bool(), nil
-	case '[':
-		array := []any{}
-		for dec.PeekKind() != ']' {
-			element, err := decodeAny(dec)
-			if err != nil {
-				return nil, err
-			}
-			array = append(array, element)
-		}
-		_, err = dec.ReadToken()
-		return array, err
-	case '{':
-		object := map[string]any{}
-		for {
-			if token, err = dec.ReadToken(); err != nil || token.Kind() == '}' {
-				return object, err
-			}
-			key := token.String()
-			if object[key], err = decodeAny(dec); err != nil {
-				return nil, err
+	seen[t] = true
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
+		return holdsNamedNumber(t.Elem(), seen)
+	case reflect.Struct:
+		for f := range t.Fields() {
+			if (f.IsExported() || f.Anonymous) && holdsNamedNumber(f.Type, seen) {
+				return true
 			}
 		}
+		return false
 	default:
-		return nil, nil
+		return t.PkgPath() != "" && (isInteger(t.Kind()) || t.Kind() == reflect.Interface)
 	}
 }
 

@@ -15,11 +15,12 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 )
 
 // DecodeError is a fault in the JSON that was sent. Its text is meant for the
-// sender: it is one short line, speaks of JSON and not of Go, and repeats no
-// value from the input.
+// sender: it is one short line, speaks of JSON and not of Go, and quotes of the
+// input only keys and offending characters.
 type DecodeError struct {
 	Line, Column int    // Counted from 1. Columns count characters.
 	Offset       int64  // Bytes before the fault, in the input as UTF-8 without a byte-order mark.
@@ -42,7 +43,7 @@ func (e *DecodeError) Unwrap() error { return e.Err }
 
 // at fills in the position of e.
 func (e *DecodeError) at(text []byte, offset int64, pointer jsontext.Pointer) *DecodeError {
-	before := text[:min(max(offset, 0), int64(len(text)))]
+	before := text[:len(text)-len(from(text, offset))]
 	e.Offset = int64(len(before))
 	e.Line = 1 + bytes.Count(before, []byte("\n"))
 	e.Column = 1 + utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:])
@@ -66,7 +67,7 @@ func explain(text []byte, err error) error {
 		return fault
 	}
 	if e, ok := errors.AsType[*json.SemanticError](err); ok {
-		if reason := mismatch(e); reason != "" {
+		if reason := mismatch(e, isKey(text, e.ByteOffset)); reason != "" {
 			return (&DecodeError{Reason: reason, Err: e.Err}).at(text, e.ByteOffset, e.JSONPointer)
 		}
 	} else if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
@@ -79,7 +80,6 @@ func explain(text []byte, err error) error {
 // findSyntaxFault returns the first thing that keeps text from being one
 // acceptable JSON value, or nil.
 func findSyntaxFault(text []byte) *DecodeError {
-	const space = " \t\r\n"
 	fault := &DecodeError{Syntax: true}
 	if len(bytes.TrimLeft(text, space)) == 0 {
 		fault.Reason = "the input is empty; expected a JSON value"
@@ -93,10 +93,8 @@ func findSyntaxFault(text []byte) *DecodeError {
 				e = &jsontext.SyntacticError{ByteOffset: dec.InputOffset(), Err: err}
 			}
 			fault.Reason, fault.Err = syntaxReason(e), e.Err
-			if rest := text[min(e.ByteOffset, int64(len(text))):]; len(rest) > 0 {
-				if r, size := utf8.DecodeRune(rest); r == utf8.RuneError && size == 1 {
-					fault.Reason = "the text is not valid UTF-8"
-				}
+			if r, size := utf8.DecodeRune(from(text, e.ByteOffset)); r == utf8.RuneError && size == 1 {
+				fault.Reason = "the text is not valid UTF-8"
 			}
 			return fault.at(text, e.ByteOffset, e.JSONPointer)
 		}
@@ -123,9 +121,24 @@ func syntaxReason(e *jsontext.SyntacticError) string {
 	}
 }
 
+// isKey reports whether an object's key starts at offset in valid JSON.
+func isKey(text []byte, offset int64) bool {
+	rest := from(text, offset)
+	dec := jsontext.NewDecoder(bytes.NewBuffer(rest))
+	_, err := dec.ReadToken()
+	return err == nil && dec.StackDepth() == 0 && bytes.HasPrefix(bytes.TrimLeft(rest[dec.InputOffset():], space), []byte(":"))
+}
+
+const space = " \t\r\n"
+
+// from tolerates any offset, since one may come from a user's UnmarshalJSON method.
+func from(text []byte, offset int64) []byte {
+	return text[min(max(offset, 0), int64(len(text))):]
+}
+
 // mismatch says why a value does not fit its target. It returns "" if no
 // value could, which is the programmer's fault.
-func mismatch(e *json.SemanticError) string {
+func mismatch(e *json.SemanticError, atKey bool) string {
 	t := e.GoType
 	if inner, ok := errors.AsType[*stdjson.UnmarshalTypeError](e.Err); ok && inner.Type != nil {
 		// An UnmarshalJSON method passed the work on to encoding/json.
@@ -138,8 +151,10 @@ func mismatch(e *json.SemanticError) string {
 	switch {
 	case t == nil:
 		return ""
-	case t == timeType, t == numberType:
+	case t == timeType:
 		return "expected " + expected(t)
+	case t == reflect.TypeFor[jsonv1.Number]():
+		return "expected a number"
 	case decodesItself(t):
 		if reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) && e.JSONKind != 0 && e.JSONKind != '"' {
 			return "expected a string, got " + kindNames[e.JSONKind]
@@ -150,6 +165,8 @@ func mismatch(e *json.SemanticError) string {
 			return "the key matches several fields; use the exact letter case"
 		}
 		return ""
+	case atKey && !isInteger(t.Kind()) && !isFloat(t.Kind()):
+		return "" // A map whose keys JSON cannot express.
 	}
 	want := expected(t)
 	switch {

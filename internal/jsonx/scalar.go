@@ -3,7 +3,6 @@ package jsonx
 import (
 	"math"
 	"strconv"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -72,28 +71,4 @@ func appendFloat(dst []byte, f float64, bits int) (_ []byte, ok bool) {
 		return nil, false
 	}
 	return jsontext.AppendFloat(dst, f, bits), true
-}
-
-// plainInteger rewrites a valid JSON number such as 1.50e1 as an integer, "15".
-// It works on the digits, so nothing is rounded, and a huge exponent costs nothing.
-// The error is strconv.ErrSyntax for a fraction and strconv.ErrRange far past 64 bits.
-func plainInteger(number string) (string, error) {
-	const maxDigits = 20
-	unsigned := strings.TrimPrefix(number, "-")
-	mantissa, exponent, _ := strings.Cut(strings.ToLower(unsigned), "e")
-	whole, fraction, _ := strings.Cut(mantissa, ".")
-	padded := strings.TrimLeft(whole+fraction, "0")
-	digits := strings.TrimRight(padded, "0")
-	if digits == "" {
-		return "0", nil
-	}
-	zeros, _ := strconv.ParseInt(exponent, 10, 48) // Zero if absent, and clamped if huge.
-	zeros += int64(len(padded) - len(digits) - len(fraction))
-	switch {
-	case zeros < 0:
-		return "", strconv.ErrSyntax
-	case zeros+int64(len(digits)) > maxDigits:
-		return "", strconv.ErrRange
-	}
-	return number[:len(number)-len(unsigned)] + digits + strings.Repeat("0", int(zeros)), nil
 }
