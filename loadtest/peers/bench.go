@@ -1,0 +1,122 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"time"
+)
+
+// A load is a way to exercise a server.
+type load struct {
+	name string
+	// prepare, if set, readies the load's tools before anything is measured.
+	prepare func(context.Context, *bench) error
+	// run loads p for b.duration. Any failed request is an error.
+	run func(ctx context.Context, b *bench, p *process) (figures, error)
+}
+
+type figures map[metric]float64
+
+// samples holds each reading's figures, one for each round.
+type samples map[reading][]float64
+
+// A bench is one run of the comparison.
+type bench struct {
+	settings
+	dir      string // For what is built; removed afterwards.
+	progress io.Writer
+	programs map[string][]string // Each server's command line.
+	versions map[string]string
+	notices  []string
+}
+
+func (t trial) String() string { return t.server + " " + t.load.name }
+
+// trials lists what the chosen measures need of the chosen servers, each once.
+func (s settings) trials() []trial {
+	var trials []trial
+	for _, m := range s.measures {
+		for _, c := range m.comparisons {
+			for _, t := range []trial{c.top.trial, c.bottom.trial} {
+				chosen := slices.ContainsFunc(s.servers, func(v server) bool { return v.name == t.server })
+				if chosen && !slices.Contains(trials, t) {
+					trials = append(trials, t)
+				}
+			}
+		}
+	}
+	return trials
+}
+
+// schedule returns the order of a round. Every other one runs backwards, so
+// that a machine that drifts favours no server.
+func schedule(trials []trial, round int) []trial {
+	order := slices.Clone(trials)
+	if round%2 == 1 {
+		slices.Reverse(order)
+	}
+	return order
+}
+
+// prepare builds the servers that s needs into dir, and checks their answers.
+func prepare(ctx context.Context, s settings, dir string, progress io.Writer) (*bench, error) {
+	b := &bench{settings: s, dir: dir, progress: progress, programs: map[string][]string{}, versions: map[string]string{}}
+	trials := s.trials()
+	prepared := map[*load]bool{}
+	for _, t := range trials {
+		if t.load.prepare != nil && !prepared[t.load] {
+			prepared[t.load] = true
+			if err := t.load.prepare(ctx, b); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for _, v := range s.servers {
+		if !slices.ContainsFunc(trials, func(t trial) bool { return t.server == v.name }) {
+			continue
+		}
+		fmt.Fprintf(progress, "building and checking %s\n", v)
+		program, err := v.build(ctx, b)
+		if err == nil {
+			b.programs[v.name] = program
+			err = serve(ctx, program, func(p *process) error { return checkAnswers(ctx, p.url) })
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", v, err)
+		}
+	}
+	return b, nil
+}
+
+func (b *bench) runRounds(ctx context.Context) (samples, error) {
+	trials := b.trials()
+	fmt.Fprintf(b.progress, "%d trials, about %v\n", b.rounds*len(trials),
+		time.Duration(b.rounds*len(trials))*(warmup+b.duration+time.Second))
+	all := samples{}
+	for round := range b.rounds {
+		for _, t := range schedule(trials, round) {
+			var got figures
+			err := serve(ctx, b.programs[t.server], func(p *process) (err error) {
+				p.notice = func(text string) {
+					b.notices = append(b.notices, fmt.Sprintf("round %d, %s: %s", round+1, t, text))
+				}
+				got, err = t.load.run(ctx, b, p)
+				return errors.Join(err, ctx.Err())
+			})
+			if err != nil {
+				return nil, fmt.Errorf("round %d, %s: %w", round+1, t, err)
+			}
+			fmt.Fprintf(b.progress, "round %d/%d  %-34s", round+1, b.rounds, t)
+			for _, m := range slices.Sorted(maps.Keys(got)) {
+				all[reading{t, m}] = append(all[reading{t, m}], got[m])
+				fmt.Fprintf(b.progress, "  %s %s", m, number(got[m]))
+			}
+			fmt.Fprintln(b.progress)
+		}
+	}
+	return all, nil
+}

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/oneloop-go/oneloop/loadtest"
+)
+
+const (
+	warmup         = time.Second
+	requestTimeout = 30 * time.Second
+	pingRate       = 200
+	hashClients    = 8
+)
+
+func pingWhileHashing(mode string) *load {
+	path := "/" + mode + "/crypto"
+	return &load{name: path, run: func(ctx context.Context, b *bench, p *process) (figures, error) {
+		pings, hashes, err := pingBeside(ctx, p, b.duration, loadtest.Options{URL: p.url + path, Concurrency: hashClients})
+		if err != nil {
+			return nil, err
+		}
+		return figures{pingP99: pings.Latency.P99.Seconds() * 1000, hashRate: hashes.Throughput()}, nil
+	}}
+}
+
+// pingBeside pings p at a fixed rate for d, while the heavy load runs from
+// before the first recorded ping until after the last.
+func pingBeside(ctx context.Context, p *process, d time.Duration, heavy loadtest.Options) (pings, heavies *loadtest.Result, err error) {
+	// A few hundred pings would not get Node.js to compile the route.
+	if _, err := send(ctx, loadtest.Options{URL: p.url + "/ping", Concurrency: 4, Duration: warmup}); err != nil {
+		return nil, nil, err
+	}
+
+	// The heavy load has no warm-up of its own. Its rate is then all the work
+	// over all the time, in whatever order the server finishes requests.
+	stop := make(chan struct{})
+	heavy.Stop, heavy.Duration = stop, warmup+d+requestTimeout
+	var heavyErr error
+	var wg sync.WaitGroup
+	wg.Go(func() { heavies, heavyErr = send(ctx, heavy) })
+	pings, err = send(ctx, loadtest.Options{URL: p.url + "/ping", Rate: pingRate, Warmup: warmup, Duration: d})
+	close(stop)
+	wg.Wait()
+	if err := errors.Join(err, heavyErr); err != nil {
+		return nil, nil, err
+	}
+	for _, text := range slices.Concat(pings.Notices, heavies.Notices) {
+		p.notice(text)
+	}
+	return pings, heavies, nil
+}
+
+// send is loadtest.Run, except that any failed request is an error.
+func send(ctx context.Context, opts loadtest.Options) (*loadtest.Result, error) {
+	opts.Timeout = requestTimeout
+	res, err := loadtest.Run(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	if res.Failed == 0 && res.OK > 0 {
+		return res, nil
+	}
+	err = fmt.Errorf("%s: %d requests succeeded and %d failed", opts.URL, res.OK, res.Failed)
+	for _, cause := range slices.Sorted(maps.Keys(res.Errors)) {
+		err = fmt.Errorf("%w; %s: %q", err, cause, res.Errors[cause].Example)
+	}
+	return nil, err
+}

@@ -1,0 +1,172 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+)
+
+// formatVersion changes when a member of the JSON is removed or changes its meaning.
+const formatVersion = 1
+
+type report struct {
+	Version  int               `json:"version"`
+	Date     time.Time         `json:"date"`
+	Machine  machine           `json:"machine"`
+	Versions map[string]string `json:"versions"`
+	Rounds   int               `json:"rounds"`
+	Seconds  float64           `json:"trial_seconds"`
+	Measures []section         `json:"measures"`
+	Notices  []string          `json:"notices,omitempty"`
+}
+
+type section struct {
+	Name    string   `json:"name"`
+	Title   string   `json:"title"`
+	Figures []figure `json:"figures"`
+	Ratios  []ratio  `json:"ratios,omitempty"`
+}
+
+type figure struct {
+	Server string `json:"server"`
+	Load   string `json:"load"`
+	Metric metric `json:"metric"`
+	series
+}
+
+type ratio struct {
+	Top    string `json:"top"`
+	Bottom string `json:"bottom"`
+	Metric metric `json:"metric"`
+	series
+	AtLeast float64 `json:"at_least,omitempty"`
+	Result  string  `json:"result,omitempty"` // met or missed, if there is a target.
+}
+
+const met, missed = "met", "missed"
+
+type series struct {
+	Median float64   `json:"median"`
+	Rounds []float64 `json:"rounds"`
+}
+
+func newSeries(rounds []float64) series {
+	sorted := slices.Sorted(slices.Values(rounds))
+	n := len(sorted)
+	return series{Median: (sorted[(n-1)/2] + sorted[n/2]) / 2, Rounds: rounds}
+}
+
+func newReport(s settings, all samples) report {
+	r := report{Version: formatVersion, Date: time.Now().UTC().Truncate(time.Second), Rounds: s.rounds, Seconds: s.duration.Seconds()}
+	for _, m := range s.measures {
+		sec := section{Name: m.name, Title: m.title}
+		shown := map[reading]bool{}
+		for _, c := range m.comparisons {
+			for _, side := range []reading{c.top, c.bottom} {
+				if all[side] != nil && !shown[side] {
+					shown[side] = true
+					sec.Figures = append(sec.Figures, figure{side.server, side.load.name, side.metric, newSeries(all[side])})
+				}
+			}
+			if all[c.top] != nil && all[c.bottom] != nil {
+				sec.Ratios = append(sec.Ratios, c.judge(all))
+			}
+		}
+		slices.SortStableFunc(sec.Figures, func(a, b figure) int { return strings.Compare(string(a.Metric), string(b.Metric)) })
+		if len(sec.Figures) > 0 {
+			r.Measures = append(r.Measures, sec)
+		}
+	}
+	return r
+}
+
+// judge divides within each round before it takes the median, so that a slow
+// spell of the machine cancels out.
+func (c comparison) judge(all samples) ratio {
+	var rounds []float64
+	for i, top := range all[c.top] {
+		rounds = append(rounds, top/all[c.bottom][i])
+	}
+	r := ratio{Top: c.top.server, Bottom: c.bottom.server, Metric: c.top.metric, series: newSeries(rounds), AtLeast: c.atLeast}
+	if c.top.load != c.bottom.load {
+		r.Top, r.Bottom = c.top.String(), c.bottom.String()
+	}
+	switch {
+	case c.atLeast == 0:
+	case r.Median >= c.atLeast:
+		r.Result = met
+	default:
+		r.Result = missed
+	}
+	return r
+}
+
+// verdict returns an error if a target was missed.
+func (r report) verdict() error {
+	results := map[string]int{}
+	for _, sec := range r.Measures {
+		for _, q := range sec.Ratios {
+			results[q.Result]++
+		}
+	}
+	if results[missed] > 0 {
+		return fmt.Errorf("missed %d of %d targets", results[missed], results[missed]+results[met])
+	}
+	return nil
+}
+
+func (r report) print(out io.Writer) error {
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for _, sec := range r.Measures {
+		fmt.Fprintf(w, "\n%s: %s\n  \t\tmedian\trange\ttarget\n", sec.Name, sec.Title)
+		for _, f := range sec.Figures {
+			fmt.Fprintf(w, "  %s\t%s %s\t%s\t\n", f.Metric, f.Server, f.Load, f.cells(""))
+		}
+		for _, q := range sec.Ratios {
+			target := "none"
+			if q.Result != "" {
+				target = fmt.Sprintf("%gx or more: %s", q.AtLeast, q.Result)
+			}
+			fmt.Fprintf(w, "  %s\t%s ÷ %s\t%s\t%s\n", q.Metric, q.Top, q.Bottom, q.cells("x"), target)
+		}
+	}
+	var versions []string
+	for _, name := range slices.Sorted(maps.Keys(r.Versions)) {
+		versions = append(versions, name+" "+r.Versions[name])
+	}
+	fmt.Fprintf(w, "\nRounds: %d, of %g s a trial. A ratio is the median of each round's ratio.\n", r.Rounds, r.Seconds)
+	fmt.Fprintf(w, "Machine: %s, %d cores shared with the load, %s\n", r.Machine.CPU, r.Machine.Cores, r.Machine.Platform)
+	fmt.Fprintf(w, "Versions: %s\n", strings.Join(versions, ", "))
+	for _, text := range r.Notices {
+		fmt.Fprintf(w, "Notice: %s\n", text)
+	}
+	return w.Flush()
+}
+
+func (s series) cells(unit string) string {
+	return fmt.Sprintf("%s%s\t%s to %s", number(s.Median), unit, number(slices.Min(s.Rounds)), number(slices.Max(s.Rounds)))
+}
+
+// number writes at least three significant digits, and no exponent.
+func number(v float64) string {
+	if v == 0 {
+		return "0"
+	}
+	return strconv.FormatFloat(v, 'f', max(0, 2-int(math.Floor(math.Log10(math.Abs(v))))), 64)
+}
+
+func (r report) save(path string) error {
+	data, err := json.MarshalIndent(r, "", "  ")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, append(data, '\n'), 0o644)
+}

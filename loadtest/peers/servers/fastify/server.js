@@ -1,0 +1,22 @@
+// Serves the compared routes on ADDR with Fastify.
+import { pbkdf2, pbkdf2Sync } from 'node:crypto'
+import { promisify } from 'node:util'
+import Fastify from 'fastify'
+
+const pbkdf2Async = promisify(pbkdf2)
+const hashArgs = ['password', 'salt', 600_000, 32, 'sha256']
+
+// A response schema gives a route Fastify's compiled serializer.
+const answers = (field) => ({
+  schema: { response: { 200: { type: 'object', properties: { [field]: { type: 'string' } } } } },
+})
+
+const app = Fastify()
+
+app.get('/ping', () => 'pong')
+app.get('/json', answers('message'), () => ({ message: 'Hello, World!' }))
+app.get('/blocking/crypto', answers('key'), () => ({ key: pbkdf2Sync(...hashArgs).toString('hex') }))
+app.get('/nonblocking/crypto', answers('key'), async () => ({ key: (await pbkdf2Async(...hashArgs)).toString('hex') }))
+
+const [host, port] = process.env.ADDR.split(':')
+await app.listen({ host, port: Number(port) })

@@ -1,0 +1,29 @@
+// Package work holds what the Go peers' handlers have in common, so that the
+// peers differ only in their framework.
+package work
+
+import (
+	"crypto/pbkdf2"
+	"crypto/sha256"
+	"encoding/hex"
+)
+
+// A Greeting is the answer of /json.
+type Greeting struct {
+	Message string `json:"message"`
+}
+
+// Greet returns the answer of /json.
+func Greet() Greeting { return Greeting{Message: "Hello, World!"} }
+
+// A Key is the answer of the crypto routes.
+type Key struct {
+	Key string `json:"key"`
+}
+
+// Hash derives the key on the calling goroutine. A Go server has no loop to
+// keep free, so its blocking and non-blocking routes both call it directly.
+func Hash() (Key, error) {
+	key, err := pbkdf2.Key(sha256.New, "password", []byte("salt"), 600_000, 32)
+	return Key{Key: hex.EncodeToString(key)}, err
+}
