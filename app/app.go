@@ -1,0 +1,112 @@
+package app
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/rs/zerolog"
+
+	"github.com/oneloop-go/oneloop/internal/logsink"
+	"github.com/oneloop-go/oneloop/loop"
+)
+
+// An App is a set of routes and hooks, with the loop that they run on. Set it up from
+// one goroutine, then call [App.Run] or [App.Serve], once.
+type App struct {
+	root
+	config    Config
+	configErr error
+	loop      *loop.Loop
+	log       zerolog.Logger
+	sink      *logsink.Sink
+
+	router  router
+	offLoop []Middleware
+	hooks   hooks
+
+	requests        gauge // in flight on the loop's routes
+	offLoopRequests gauge // counted apart, so that health checks answer under overload
+	buffered        gauge // bytes of request bodies
+
+	started  atomic.Bool
+	stopping chan struct{}
+	stop     func()
+}
+
+// root gives App the methods of Group without an exported field.
+type root = Group
+
+// New returns an app with no routes. A fault in config is reported by [App.Run].
+func New(config Config) *App {
+	a := &App{stopping: make(chan struct{})}
+	a.stop = sync.OnceFunc(func() { close(a.stopping) })
+	a.app = a
+	if a.configErr = config.check(fieldName); a.configErr != nil {
+		config = Config{}
+	}
+	a.config = config.withDefaults()
+	a.requests.limit = int64(a.config.MaxRequests)
+	a.offLoopRequests.limit = int64(a.config.MaxRequests)
+	a.buffered.limit = int64(a.config.MaxBuffered)
+	a.openLog()
+	a.loop = loop.New(loop.Options{
+		StallThreshold: a.config.StallThreshold,
+		OnStall:        a.logStall,
+		OnFailure:      a.logFailure,
+	})
+	a.router.init(a)
+	return a
+}
+
+// Loop returns the app's loop, for its statistics, for named worker pools, and as the
+// way in for other goroutines.
+func (a *App) Loop() *loop.Loop { return a.loop }
+
+// Log returns the app's logger. Writing to it never blocks, on the loop or off it.
+func (a *App) Log() *zerolog.Logger { return &a.log }
+
+// Config returns the settings in force, with defaults filled in.
+func (a *App) Config() Config { return a.config }
+
+// Stopping returns a channel that is closed when shutdown begins.
+func (a *App) Stopping() <-chan struct{} { return a.stopping }
+
+// Stats is a snapshot of an app. Its loop and pools have their own.
+type Stats struct {
+	Requests      int64 // in flight, not counting those of off-loop routes
+	BufferedBytes int64 // of their bodies
+	DroppedLogs   int64 // lines that the log's output was too slow for
+}
+
+// Stats returns a snapshot. Any goroutine may call it, also during a stall.
+func (a *App) Stats() Stats {
+	return Stats{
+		Requests:      a.requests.used.Load(),
+		BufferedBytes: a.buffered.used.Load(),
+		DroppedLogs:   a.sink.Dropped(),
+	}
+}
+
+func (a *App) mustBeSettingUp(call string) {
+	if a.started.Load() {
+		panic("app: " + call + " was called after the app started")
+	}
+}
+
+// A gauge counts something that admission bounds.
+type gauge struct {
+	used  atomic.Int64
+	limit int64
+}
+
+// take adds n, if it fits. So that a route's own limit can be above the gauge's, it
+// also does if the caller, which already holds mine, is the only user.
+func (g *gauge) take(n, mine int64) bool {
+	if used := g.used.Add(n); used > g.limit && used != mine+n {
+		g.used.Add(-n)
+		return false
+	}
+	return true
+}
+
+func (g *gauge) give(n int64) { g.used.Add(-n) }

@@ -1,0 +1,16 @@
+package app
+
+import "golang.org/x/sys/unix"
+
+const seesHangUps = true
+
+// hungUp reports whether the peer has closed or reset a socket. Unlike a peek, it sees
+// past unread bytes, such as a pipelined request or TLS's farewell.
+func hungUp(fd uintptr) bool {
+	fds := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLRDHUP}}
+	for {
+		if _, err := unix.Poll(fds, 0); err != unix.EINTR {
+			return fds[0].Revents&(unix.POLLRDHUP|unix.POLLHUP|unix.POLLERR) != 0
+		}
+	}
+}

@@ -1,0 +1,8 @@
+//go:build !linux && !darwin
+
+package app
+
+// Here a client's departure shows only when a write to it fails.
+const seesHangUps = false
+
+func hungUp(uintptr) bool { return false }

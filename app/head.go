@@ -1,0 +1,192 @@
+package app
+
+import (
+	"fmt"
+	"iter"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+
+	"github.com/valyala/fasthttp"
+)
+
+// A head is a request's line and headers, copied out of fasthttp's recycled buffers in
+// one piece and parsed only when asked. It never changes. What Ctx returns from it is
+// copied again, so that a kept word does not keep the cookies alive.
+type head struct {
+	method            string
+	text              string // path, query and header lines, end to end
+	pathEnd, queryEnd int32
+}
+
+func copyHead(req *fasthttp.Request) head {
+	uri := req.URI()
+	path, query, lines := uri.PathOriginal(), uri.QueryString(), req.Header.RawHeaders()
+	return head{
+		method:   methodName(req.Header.Method()),
+		text:     string(path) + string(query) + string(lines),
+		pathEnd:  int32(len(path)),
+		queryEnd: int32(len(path) + len(query)),
+	}
+}
+
+func methodName(method []byte) string {
+	for _, common := range [...]string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete} {
+		if string(method) == common {
+			return common
+		}
+	}
+	return string(method)
+}
+
+func (h *head) rawPath() string  { return h.text[:h.pathEnd] }
+func (h *head) rawQuery() string { return h.text[h.pathEnd:h.queryEnd] }
+
+func (h *head) headers() iter.Seq2[string, string] {
+	return func(yield func(name, value string) bool) {
+		for rest := h.text[h.queryEnd:]; rest != ""; {
+			var line string
+			line, rest, _ = strings.Cut(rest, "\n")
+			name, value, ok := strings.Cut(line, ":")
+			value = trimBlanks(value)
+			if folded := foldedLines(rest); folded != "" {
+				value = trimBlanks(value + " " + strings.Join(strings.Fields(folded), " "))
+				rest = rest[len(folded):]
+			}
+			if ok && !yield(name, value) {
+				return
+			}
+		}
+	}
+}
+
+// foldedLines returns the lines at the start of text that continue the one before.
+func foldedLines(text string) string {
+	rest := text
+	for rest != "" && (rest[0] == ' ' || rest[0] == '\t') {
+		_, rest, _ = strings.Cut(rest, "\n")
+	}
+	return text[:len(text)-len(rest)]
+}
+
+func trimBlanks(s string) string { return strings.Trim(s, " \t\r") }
+
+func (h *head) header(name string) string {
+	for n, value := range h.headers() {
+		if len(n) == len(name) && strings.EqualFold(n, name) {
+			return value
+		}
+	}
+	return ""
+}
+
+// Method returns the request's method.
+func (c *Ctx) Method() string { return c.req.method }
+
+// Path returns the path as it was sent, percent-escapes included, without the query.
+func (c *Ctx) Path() string { return strings.Clone(c.req.rawPath()) }
+
+// Param returns a path parameter, decoded. It is UTF-8 text with no "." or ".." segment,
+// but may have slashes in it. Param panics if the route has no such parameter, except
+// on a request that matched no route.
+func (c *Ctx) Param(name string) string {
+	p := c.req.route.pattern
+	i := p.index(name)
+	switch {
+	case p == nil:
+		return ""
+	case i < 0:
+		panic(fmt.Sprintf("app: route %q has no parameter %q", c.Route(), name))
+	}
+	path := c.req.rawPath()
+	for range i {
+		_, path = cutSegment(path)
+	}
+	value := path[1:]
+	if p[i].kind == parameter {
+		value, _ = cutSegment(path)
+	}
+	return strings.Clone(unescape(value))
+}
+
+// RawQuery returns the query as it was sent, without the question mark.
+func (c *Ctx) RawQuery() string { return strings.Clone(c.req.rawQuery()) }
+
+// Query returns the first value of a query parameter, or "".
+func (c *Ctx) Query(name string) string {
+	for n, value := range pairs(c.req.rawQuery()) {
+		if n == name {
+			return strings.Clone(value)
+		}
+	}
+	return ""
+}
+
+// QueryValues returns every query parameter.
+func (c *Ctx) QueryValues() url.Values {
+	values := url.Values{}
+	for name, value := range pairs(c.RawQuery()) {
+		values.Add(name, value)
+	}
+	return values
+}
+
+// pairs decodes a query or a form as browsers do: a semicolon, or a % that starts no
+// escape, stands for itself. Package url would drop the whole pair.
+func pairs(encoded string) iter.Seq2[string, string] {
+	decode := func(s string) string {
+		if !strings.ContainsAny(s, "%+") {
+			return s
+		}
+		return string(fasthttp.AppendUnquotedArg(nil, []byte(s)))
+	}
+	return func(yield func(name, value string) bool) {
+		for pair := range strings.SplitSeq(encoded, "&") {
+			name, value, _ := strings.Cut(pair, "=")
+			if pair != "" && !yield(decode(name), decode(value)) {
+				return
+			}
+		}
+	}
+}
+
+// Header returns the first value of a request header, or "". The name's case does not
+// matter.
+func (c *Ctx) Header(name string) string { return strings.Clone(c.req.header(name)) }
+
+// Headers returns every request header.
+func (c *Ctx) Headers() http.Header {
+	all := http.Header{}
+	for name, value := range c.req.headers() {
+		all.Add(strings.Clone(name), strings.Clone(value))
+	}
+	return all
+}
+
+// Cookie returns the value of a cookie, without any quotes around it, or "".
+func (c *Ctx) Cookie(name string) string {
+	for header, line := range c.req.headers() {
+		if !strings.EqualFold(header, "Cookie") {
+			continue
+		}
+		// Package http would drop the cookies with JSON or accents that browsers send.
+		for cookie := range strings.SplitSeq(line, ";") {
+			if n, value, _ := strings.Cut(cookie, "="); trimBlanks(n) == name {
+				value = trimBlanks(value)
+				if last := len(value) - 1; last > 0 && value[0] == '"' && value[last] == '"' {
+					value = value[1:last]
+				}
+				return strings.Clone(value)
+			}
+		}
+	}
+	return ""
+}
+
+// RemoteAddr returns the other end of the connection, which behind a proxy is the
+// proxy. It is the zero value if the connection is not over IP.
+func (c *Ctx) RemoteAddr() netip.AddrPort { return c.req.conn.peer }
+
+// TLS reports whether the connection is encrypted.
+func (c *Ctx) TLS() bool { return c.req.conn.encrypted() }

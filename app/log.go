@@ -1,0 +1,98 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/oneloop-go/oneloop/internal/logsink"
+	"github.com/oneloop-go/oneloop/internal/procs"
+	"github.com/oneloop-go/oneloop/loop"
+)
+
+var logLevels = map[string]zerolog.Level{
+	"debug": zerolog.DebugLevel, "info": zerolog.InfoLevel,
+	"warn": zerolog.WarnLevel, "warning": zerolog.WarnLevel,
+	"error": zerolog.ErrorLevel, "off": zerolog.Disabled,
+}
+
+func (a *App) openLog() {
+	out := a.config.LogOutput
+	terminal := logsink.IsTerminal(out)
+	if a.config.LogFormat == "text" || a.config.LogFormat == "auto" && terminal {
+		out = logsink.Readable(out, terminal)
+	}
+	a.sink = logsink.New(out)
+	a.log = a.sink.Logger().Level(logLevels[a.config.LogLevel])
+}
+
+func (a *App) flushLog() {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	a.sink.Flush(ctx)
+}
+
+func (a *App) logPlan(plan procs.Plan) {
+	message := "raised GOMAXPROCS to make room for the CPU workers"
+	if plan.Limit != "" {
+		message = "left GOMAXPROCS alone, because " + plan.Limit
+	}
+	a.log.Info().Int("gomaxprocs", plan.Procs).Int("cpu_workers", plan.Workers).Msg(message)
+}
+
+func (a *App) logStall(s loop.Stall) {
+	line := about(a.log.Warn(), s.Label, s.ID).Float64("duration_ms", float64(s.Duration.Microseconds())/1000)
+	if s.Source.File != "" {
+		line.Stringer("source", s.Source).Str("function", s.Source.Function)
+	}
+	if s.Ended {
+		line.Int("waited", s.Waited).Msg("loop stall ended")
+		return
+	}
+	if len(s.Stack) > 0 {
+		line.Stringer("stack", s.Stack)
+	}
+	line.Msg("loop stalled")
+}
+
+func (a *App) logFailure(f loop.Failure) {
+	if p, ok := errors.AsType[*loop.PanicError](f.Err); ok {
+		about(a.log.Error(), f.Label, f.ID).Str("error", redact(p.Error())).Str("stack", p.Stack).Msg("recovered from a panic")
+		return
+	}
+	a.logError("nobody observed a failed promise", f.Label, f.ID, f.Err)
+}
+
+// logError leaves out panics, which have been logged with their stacks.
+func (a *App) logError(message, route, id string, err error) {
+	if _, logged := errors.AsType[*loop.PanicError](err); !logged {
+		about(a.log.Error(), route, id).Str("error", redact(fmt.Sprint(err))).Msg(message)
+	}
+}
+
+func about(line *zerolog.Event, route, id string) *zerolog.Event {
+	if id != "" {
+		line.Str("request_id", id)
+	}
+	return line.Str("route", route)
+}
+
+// secrets matches the ways in which errors commonly quote credentials: in a URL's user or
+// query, in a connection string, and in an Authorization header.
+var secrets = regexp.MustCompile(`(?i)(://[^\s/:@]*:)[^\s/]+(@)` +
+	`|((?:password|passwd|pwd|secret|token|key|signature|sig)=)(?:'[^']*'|[^\s&;"]+)` +
+	`|(\b(?:bearer|authorization:? *basic) +)[\w.~+/=-]{8,}`)
+
+// longestError bounds an error's text in the log, and so the time taken to search it.
+const longestError = 4 << 10
+
+func redact(text string) string {
+	if len(text) > longestError {
+		text = text[:longestError] + "…"
+	}
+	return secrets.ReplaceAllString(text, "$1$3${4}xxxxx$2")
+}

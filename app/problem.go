@@ -1,0 +1,108 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/oneloop-go/oneloop/internal/jsonx"
+	"github.com/oneloop-go/oneloop/loop"
+	"github.com/oneloop-go/oneloop/workers"
+)
+
+// ErrOverloaded is the refusal of a request, a body or a job for which there is no
+// room. It is answered with 503 and Retry-After.
+var ErrOverloaded = workers.ErrOverloaded
+
+// ErrClientGone is why a request is cancelled when its client disconnects. It matches
+// [context.Canceled].
+var ErrClientGone = fmt.Errorf("app: the client has gone (%w)", context.Canceled)
+
+// statusClientGone is nginx's status for a request whose client left first.
+const statusClientGone = 499
+
+// An Error is a failure that the client is told about. A handler returns one, perhaps
+// wrapped, to choose its status. Any other error is logged and answered with a bare 500,
+// except [ErrOverloaded] (503) and [context.DeadlineExceeded] (504).
+type Error struct {
+	Status int    // from 400 to 599
+	Detail string // for the client; never sent with a 500
+	Type   string // a URI that names this kind of problem; empty means "about:blank"
+	Err    error  // the cause; logged with a 5xx, and never sent
+}
+
+// Errorf returns an [*Error] whose detail is formatted as by [fmt.Errorf].
+func Errorf(status int, format string, args ...any) error {
+	err := fmt.Errorf(format, args...)
+	return &Error{Status: status, Detail: err.Error(), Err: errors.Unwrap(err)}
+}
+
+func (e *Error) Error() string {
+	text := fmt.Sprintf("%d %s", e.Status, cmp.Or(e.Detail, http.StatusText(e.Status)))
+	if e.Err != nil && !strings.Contains(text, e.Err.Error()) {
+		text += ": " + e.Err.Error()
+	}
+	return text
+}
+
+// Unwrap returns the cause.
+func (e *Error) Unwrap() error { return e.Err }
+
+// A Problem is the body of every error response, as RFC 9457 defines it.
+type Problem struct {
+	Type      string `json:"type"`
+	Title     string `json:"title"`
+	Status    int    `json:"status"`
+	Detail    string `json:"detail,omitempty"`
+	RequestID string `json:"request_id"`
+}
+
+// explain decides what the client is told about err, and whether it is worth a log line.
+func (r *request) explain(err error) (told Error, log bool) {
+	if e, ok := errors.AsType[*Error](err); ok && e != nil && 400 <= e.Status && e.Status <= 599 {
+		if e.Status == http.StatusInternalServerError {
+			return Error{Status: e.Status}, true
+		}
+		return *e, e.Status > 500 && e.Err != nil && !errors.Is(e.Err, ErrOverloaded)
+	}
+	switch {
+	case errors.Is(err, ErrOverloaded):
+		return Error{Status: http.StatusServiceUnavailable, Detail: "the server is overloaded; try again shortly"}, false
+	case r.abandoned(err):
+		return Error{Status: statusClientGone, Detail: "the client closed its connection, so the request was cancelled"}, false
+	case errors.Is(err, loop.ErrClosed):
+		return Error{Status: http.StatusServiceUnavailable, Detail: "the server is shutting down"}, false
+	case errors.Is(err, context.DeadlineExceeded):
+		return Error{Status: http.StatusGatewayTimeout, Detail: "the request took too long"}, true
+	}
+	_, logged := errors.AsType[*loop.PanicError](err)
+	return Error{Status: http.StatusInternalServerError}, !logged
+}
+
+// fail replaces the response with a problem. It keeps the headers that are not about the
+// lost body, such as those of CORS.
+func (r *request) fail(err error) {
+	told, log := r.explain(err)
+	if log {
+		r.ctx.Log().Error().Int("status", told.Status).Str("error", redact(fmt.Sprint(err))).Msg("request failed")
+	}
+	res := &r.res
+	res.removeHeaders("Content-Type", "Content-Encoding", "Content-Disposition", "Content-Language",
+		"ETag", "Last-Modified", "Expires", "Location")
+	res.setHeader("Cache-Control", "no-store")
+	res.setHeader("X-Request-Id", r.ID())
+	if told.Status == http.StatusServiceUnavailable && res.header("Retry-After") == "" {
+		res.addHeader("Retry-After", "1")
+	}
+	body := res.start(told.Status, "application/problem+json")
+	*body, _ = jsonx.Append(*body, &Problem{ // strings and numbers always encode
+		Type:      cmp.Or(told.Type, "about:blank"),
+		Title:     cmp.Or(http.StatusText(told.Status), "Request Failed"),
+		Status:    told.Status,
+		Detail:    told.Detail,
+		RequestID: r.ID(),
+	})
+}

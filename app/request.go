@@ -1,0 +1,182 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"math"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/petermattis/goid"
+	"github.com/valyala/fasthttp"
+
+	"github.com/oneloop-go/oneloop/loop"
+)
+
+// A request is everything behind a Ctx, in one allocation. It refers to nothing that
+// fasthttp recycles.
+//
+// The connection's goroutine owns the fields that change. While onLoop is set it shares
+// them with the loop, and the baton orders their use.
+type request struct {
+	ctx   Ctx
+	scope loop.Scope
+	head
+	route  *route
+	conn   *conn
+	serial uint64
+	body   []byte
+	values atomic.Pointer[keyed]
+	watch  watch
+
+	refusal error // takes the handler's place, so that middleware sees it
+	entered bool  // it has had a turn
+	onLoop  bool
+	res     response
+	timing  loop.Timing // as of the handler's return
+	onEnd   []func(Result)
+}
+
+// begin makes the request that fasthttp has parsed the connection's current one.
+func (c *conn) begin(fast *fasthttp.RequestCtx) *request {
+	router := &c.server.app.router
+	r := &request{head: copyHead(&fast.Request), route: router.unmatched}
+	if err := checkPath(r.rawPath()); err != nil {
+		r.refusal = &Error{Status: http.StatusBadRequest, Detail: err.Error()}
+	} else if found := router.find(r.method, r.rawPath()); found != nil {
+		r.route = found
+	}
+	c.open(r, fast)
+	return r
+}
+
+func (c *conn) open(r *request, fast *fasthttp.RequestCtx) {
+	c.serial++
+	r.conn, r.serial = c, c.serial
+	r.ctx = Ctx{r.scope.Open(r.route.label, r), r}
+	c.exchange = exchange{request: r, fast: fast, arrived: c.socket.lastRead}
+	c.socket.expectBody(r.route.readTimeout)
+	if c.unread = hasBody(fast); !c.unread {
+		r.watch.allow(r)
+	}
+}
+
+// An exchange is what a connection keeps about its current request, and the request need
+// not keep once it has ended.
+type exchange struct {
+	request  *request
+	fast     *fasthttp.RequestCtx
+	arrived  time.Time
+	unread   bool   // some of the body is still to come
+	admitted *gauge // has counted the request
+	counted  bool   // and so has its route
+	buffered int64  // its share of App.buffered
+	result   Result
+}
+
+// serve runs the request and hands its response to fasthttp.
+func (r *request) serve() {
+	r.respond(r.route.outer(&r.ctx))
+}
+
+// admit is the innermost off-loop handler. It reads the body and enters the loop.
+func (r *request) admit(c *Ctx) error {
+	x, route := &r.conn.exchange, r.route
+	a := route.group.app
+	if r.res.sealed || x.admitted != nil {
+		return errors.New("app: off-loop middleware called the next handler twice, or too late")
+	}
+	requests := &a.requests
+	if route.offLoop {
+		requests = &a.offLoopRequests
+	}
+	if !requests.take(1, 0) {
+		return ErrOverloaded
+	}
+	x.admitted = requests
+	if route.requests.limit != math.MaxInt64 {
+		if x.counted = route.requests.take(1, 0); !x.counted {
+			return ErrOverloaded
+		}
+	}
+	if x.unread && r.refusal == nil && route.pattern != nil {
+		if r.refusal = r.readBody(); errors.Is(r.refusal, ErrOverloaded) {
+			return r.refusal
+		}
+	}
+	if route.offLoop {
+		return route.inner(c)
+	}
+	return r.scope.Run(func(*loop.Task) error {
+		r.entered, r.onLoop = true, true
+		defer r.leaveLoop()
+		return route.inner(c)
+	})
+}
+
+func (r *request) leaveLoop() {
+	r.onLoop = false
+	r.timing = r.scope.Timing()
+}
+
+// writable reports whether the caller may change the response, and panics if it never
+// could have.
+func (r *request) writable(call string) bool {
+	if goid.Get() == r.conn.goroutine {
+		return !r.res.sealed
+	}
+	if !r.route.group.app.loop.Held() {
+		loop.MustHold(&r.ctx, "app: Ctx."+call)
+	}
+	return r.onLoop
+}
+
+// end finishes the current request, if there is one, after its last byte.
+func (c *conn) end() {
+	x := c.exchange
+	r := x.request
+	if r == nil {
+		return
+	}
+	c.exchange = exchange{}
+	r.watch.stop(r)
+	r.scope.Cancel(nil)
+	r.res.release()
+
+	if len(r.onEnd) > 0 {
+		x.result.Duration, x.result.Timing = time.Since(x.arrived), r.timing
+		if x.result.Err == nil {
+			x.result.Err = c.socket.writeErr
+		}
+		for i := len(r.onEnd) - 1; i >= 0; i-- {
+			r.callHook(r.onEnd[i], x.result)
+		}
+		r.onEnd = nil
+	}
+
+	if x.buffered != 0 {
+		c.server.app.buffered.give(x.buffered)
+	}
+	if x.counted {
+		r.route.requests.give(1)
+	}
+	if x.admitted != nil {
+		x.admitted.give(1)
+	}
+}
+
+func (r *request) callHook(hook func(Result), result Result) {
+	defer func() {
+		if v := recover(); v != nil {
+			_ = loop.Panicked(&r.ctx, v) // reported, and nobody is left to tell
+		}
+	}()
+	hook(result)
+}
+
+// abandoned reports whether err is only the echo of the client's departure.
+func (r *request) abandoned(err error) bool {
+	return errors.Is(err, ErrClientGone) ||
+		errors.Is(err, context.Canceled) && errors.Is(context.Cause(&r.ctx), ErrClientGone)
+}

@@ -1,0 +1,52 @@
+package app
+
+import (
+	"net/http"
+	"time"
+)
+
+// keptAliveUnread is the longest unread body that is skipped to keep its connection.
+const keptAliveUnread = 64 << 10
+
+// respond hands the response, or the problem that err stands for, to fasthttp, which
+// writes it once the handler has returned.
+func (r *request) respond(err error) {
+	c, res := r.conn, &r.res
+	if err == nil {
+		err = res.failure
+	}
+	if err != nil {
+		r.fail(err)
+	} else if res.status == 0 {
+		res.status = http.StatusNoContent
+	}
+	res.sealed = true
+	c.result = Result{Status: res.status, Err: err}
+
+	out := &c.fast.Response
+	out.SetStatusCode(res.status)
+	out.Header.SetContentType(res.contentType)
+	for _, h := range res.headers {
+		out.Header.Add(h.name, h.value)
+	}
+	if res.body != nil {
+		out.SetBodyRaw(*res.body)
+		if r.method != http.MethodHead && res.status != http.StatusNoContent && res.status != http.StatusNotModified {
+			c.result.Bytes = int64(len(*res.body))
+		}
+	}
+
+	if c.unread {
+		length := c.fast.Request.Header.ContentLength()
+		c.linger = length < 0 || length > keptAliveUnread || r.refusal != nil || c.fast.Request.MayContinue()
+	}
+	if c.linger || c.server.retiring.Load() {
+		out.SetConnectionClose()
+	}
+	if len(r.onEnd) > 0 {
+		// Any deadline makes fasthttp flush this response, even if more requests wait
+		// behind it, so the hooks do run after its last byte.
+		_ = c.fast.SetWriteDeadline(time.Time{})
+	}
+	c.socket.unsent++
+}

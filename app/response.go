@@ -1,0 +1,129 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/oneloop-go/oneloop/internal/jsonx"
+	"github.com/oneloop-go/oneloop/workers"
+)
+
+// ErrEnded is what a method that sets the response returns once the handler has.
+var ErrEnded = errors.New("app: the handler has returned, so its response can no longer change")
+
+const (
+	jsonType = "application/json"
+	textType = "text/plain; charset=utf-8"
+)
+
+// A response is built in memory, and written after the handler's last turn.
+type response struct {
+	status      int
+	sealed      bool // handed to fasthttp; only the connection's goroutine looks
+	contentType string
+	headers     []header
+	body        *[]byte // from bodies
+	failure     error   // of encoding the body, in case the handler drops it
+}
+
+// bodies recycles response buffers. Handlers never see one.
+var bodies = sync.Pool{New: func() any { return new([]byte) }}
+
+const largestPooledBody = 1 << 20
+
+// start replaces the status and body, and returns the empty body to append to.
+func (res *response) start(status int, contentType string) *[]byte {
+	if status < 200 || status > 599 {
+		panic(fmt.Sprintf("app: %d is not the status of a final response", status))
+	}
+	res.status, res.contentType, res.failure = status, contentType, nil
+	if res.body == nil {
+		res.body = bodies.Get().(*[]byte)
+	}
+	*res.body = (*res.body)[:0]
+	return res.body
+}
+
+func (res *response) release() {
+	if res.body != nil && cap(*res.body) <= largestPooledBody {
+		bodies.Put(res.body)
+	}
+	res.body = nil
+}
+
+// Status answers with a status and no body.
+func (c *Ctx) Status(status int) error { return c.Bytes(status, "", nil) }
+
+// Text answers with plain text.
+func (c *Ctx) Text(status int, text string) error {
+	if !c.req.writable("Text") {
+		return ErrEnded
+	}
+	body := c.req.res.start(status, textType)
+	*body = append(*body, text...)
+	return nil
+}
+
+// Bytes answers with a copy of data.
+func (c *Ctx) Bytes(status int, contentType string, data []byte) error {
+	if !c.req.writable("Bytes") {
+		return ErrEnded
+	}
+	if contentType == "" && len(data) > 0 {
+		contentType = "application/octet-stream"
+	}
+	body := c.req.res.start(status, headerValue(contentType))
+	*body = append(*body, data...)
+	return nil
+}
+
+// JSON answers with v, which it encodes at once, on the loop, because other tasks may
+// share it. For a big value, see [Ctx.JSONOwned].
+func (c *Ctx) JSON(status int, v any) (err error) {
+	if !c.req.writable("JSON") {
+		return ErrEnded
+	}
+	body := c.req.res.start(status, jsonType)
+	if *body, err = jsonx.Append(*body, v); err != nil {
+		c.req.res.failure = fmt.Errorf("app: encoding the response: %w", err)
+		return c.req.res.failure
+	}
+	return nil
+}
+
+// JSONOwned answers with v, which it encodes on a worker, and awaits that. The caller
+// hands v over: nothing may change it, or anything it refers to, meanwhile. Loop only.
+func (c *Ctx) JSONOwned(status int, v any) error {
+	encoded, err := workers.CPU(c, func(context.Context) ([]byte, error) { return jsonx.Append(nil, v) }).Await(c)
+	if !c.req.writable("JSONOwned") {
+		return ErrEnded
+	}
+	*c.req.res.start(status, jsonType) = encoded
+	if err != nil {
+		c.req.res.failure = fmt.Errorf("app: encoding the response: %w", err)
+	}
+	return c.req.res.failure
+}
+
+// Redirect answers with a 3xx status and a Location, which may be relative. It escapes
+// what a URL may not contain, but does not check where the URL leads.
+func (c *Ctx) Redirect(status int, location string) error {
+	if status < http.StatusMultipleChoices || status >= http.StatusBadRequest {
+		panic(fmt.Sprintf("app: %d is not the status of a redirect", status))
+	}
+	var escaped strings.Builder
+	for _, b := range []byte(location) {
+		if b <= ' ' || b >= utf8.RuneSelf-1 || b == '\\' { // browsers read a backslash as a slash
+			fmt.Fprintf(&escaped, "%%%02X", b)
+		} else {
+			escaped.WriteByte(b)
+		}
+	}
+	c.SetHeader("Location", escaped.String())
+	return c.Status(status)
+}

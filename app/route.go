@@ -1,0 +1,155 @@
+package app
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/oneloop-go/oneloop/loop"
+)
+
+type route struct {
+	group    *Group
+	method   string // empty matches all
+	pattern  pattern
+	name     string // "GET /users/{id}"
+	declared string // file:line
+	handler  Handler
+
+	maxBody     Size
+	readTimeout time.Duration
+	requests    gauge
+	offLoop     bool
+	disconnect  disconnectPolicy
+
+	// These are made when the app starts.
+	label *loop.Label
+	outer Handler // off-loop middleware, around admission
+	inner Handler // loop middleware, around handler
+}
+
+// A RouteOption changes how one route is served.
+type RouteOption func(*route)
+
+// MaxBody replaces [Config.MaxBody] for a route.
+func MaxBody(limit Size) RouteOption {
+	mustBePositive("MaxBody", int64(limit))
+	return func(r *route) { r.maxBody = limit }
+}
+
+// MaxRequests limits how many of a route's requests are in flight. More get 503.
+func MaxRequests(limit int) RouteOption {
+	mustBePositive("MaxRequests", int64(limit))
+	return func(r *route) { r.requests.limit = int64(limit) }
+}
+
+// ReadTimeout replaces [Config.ReadTimeout] for a route's bodies.
+func ReadTimeout(limit time.Duration) RouteOption {
+	mustBePositive("ReadTimeout", int64(limit))
+	return func(r *route) { r.readTimeout = limit }
+}
+
+// OffLoop runs a route's handler on its connection's goroutine, so that it answers even
+// while the loop is stalled. The handler may block, runs for many requests at once, and
+// must neither await nor touch loop state, except through [loop.Loop.Do].
+//
+// Middleware that runs on the loop cannot apply. The app's own is skipped, and a
+// group's, which is likely a guard, keeps the app from starting. Pass what the route
+// needs here instead: it runs off the loop too.
+func OffLoop(middleware ...Middleware) RouteOption {
+	return func(r *route) {
+		r.offLoop = true
+		r.handler = chain(middleware, r.handler)
+	}
+}
+
+// CancelOnDisconnect says whether a route's requests are cancelled when their client
+// goes away. By default GET and HEAD requests are, and others run on, so that a write
+// never stops halfway because a tab was closed. A client that closes only its sending
+// side counts as gone.
+func CancelOnDisconnect(cancel bool) RouteOption {
+	return func(r *route) {
+		if r.disconnect = runOn; cancel {
+			r.disconnect = cancelAlways
+		}
+	}
+}
+
+type disconnectPolicy uint8
+
+const (
+	cancelReads disconnectPolicy = iota
+	cancelAlways
+	runOn
+)
+
+func (p disconnectPolicy) cancels(method string) bool {
+	return p == cancelAlways || p == cancelReads && (method == http.MethodGet || method == http.MethodHead)
+}
+
+func mustBePositive(option string, n int64) {
+	if n <= 0 {
+		panic(fmt.Sprintf("app: %s needs a positive limit, not %d", option, n))
+	}
+}
+
+func newRoute(g *Group, method, text string, handler Handler, opts []RouteOption) (*route, error) {
+	switch {
+	case handler == nil:
+		return nil, errors.New("the handler is nil")
+	case method != "" && (!isToken(method) || method != strings.ToUpper(method)):
+		return nil, errors.New("the method must be one word in capitals, such as GET")
+	}
+	p, err := parsePattern(text)
+	if err != nil {
+		return nil, err
+	}
+	r := &route{group: g, method: method, pattern: p, name: cmp.Or(method, "*") + " " + text}
+	r.configure(handler, opts)
+	return r, nil
+}
+
+func (r *route) configure(handler Handler, opts []RouteOption) {
+	r.handler = recovering(handler)
+	r.maxBody, r.readTimeout = r.group.app.config.MaxBody, r.group.app.config.ReadTimeout
+	r.requests.limit = math.MaxInt64
+	for _, opt := range opts {
+		opt(r)
+	}
+}
+
+// compile puts the route's middleware together, once all of it is known.
+func (r *route) compile() error {
+	a := r.group.app
+	r.label = a.loop.Label(r.name)
+	r.outer = chain(a.offLoop, func(c *Ctx) error { return c.req.admit(c) })
+	r.inner = func(c *Ctx) error {
+		if c.req.refusal != nil {
+			return c.req.refusal
+		}
+		return r.handler(c)
+	}
+	switch {
+	case !r.offLoop:
+		r.inner = r.group.wrap(r.inner)
+	case r.group.guarded():
+		return fmt.Errorf("app: route %q (%s) is off the loop, so the middleware of its group would not run; "+
+			"move it out of the group, and pass the middleware that it needs to OffLoop", r.name, r.declared)
+	}
+	return nil
+}
+
+func recovering(h Handler) Handler {
+	return func(c *Ctx) (err error) {
+		defer func() {
+			if v := recover(); v != nil {
+				err = loop.Panicked(c, v)
+			}
+		}()
+		return h(c)
+	}
+}

@@ -1,0 +1,137 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/oneloop-go/oneloop/internal/procs"
+	"github.com/oneloop-go/oneloop/workers"
+)
+
+// Run is [App.Serve] for a program's one app. It listens on [Config.Addr], and also shuts
+// down on SIGINT or SIGTERM; a second signal ends the process at once.
+//
+// Unless [Config.NoTuning] is set, Run protects the loop from the CPU pool: it raises
+// GOMAXPROCS by the number of workers until it returns, and on Linux lowers their
+// priority. It leaves GOMAXPROCS alone if that has been set, or a CPU quota applies.
+func (a *App) Run(ctx context.Context) error {
+	if a.configErr != nil {
+		return a.configErr
+	}
+	ctx, restore := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer restore()
+	defer context.AfterFunc(ctx, restore)()
+
+	// Unless this is caught, the process dies when the reader of its log goes away.
+	broken := make(chan os.Signal, 1)
+	signal.Notify(broken, syscall.SIGPIPE)
+	defer signal.Stop(broken)
+
+	ln, err := net.Listen("tcp", a.config.Addr)
+	if err != nil {
+		return fmt.Errorf("app: %w (%s sets the address)", err, variableName("Addr"))
+	}
+	cpu := workers.Options{Workers: a.config.CPUWorkers}
+	if !a.config.NoTuning {
+		plan, release := procs.Reserve(cpu.Workers)
+		defer release()
+		cpu = workers.Options{Workers: plan.Workers, LowPriority: true}
+		a.logPlan(plan)
+	}
+	return a.serve(ctx, ln, cpu)
+}
+
+// Serve runs the start hooks and answers requests on ln until ctx ends. It then shuts down
+// in order: it closes ln, ends endless streams, drains requests, stops timers, runs the
+// shutdown hooks, drains detached work, and closes the pools. It returns nil if all of
+// that went well and in time.
+//
+// Serve changes nothing about the process. Most programs call [App.Run].
+func (a *App) Serve(ctx context.Context, ln net.Listener) error {
+	return a.serve(ctx, ln, workers.Options{Workers: a.config.CPUWorkers})
+}
+
+func (a *App) serve(ctx context.Context, ln net.Listener, cpu workers.Options) error {
+	defer ln.Close()
+	if a.started.Swap(true) {
+		return errors.New("app: an app can be run only once")
+	}
+	defer a.flushLog()
+
+	s, err := a.start(ctx, cpu)
+	if err != nil {
+		if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+			err = nil
+		}
+		a.stop()
+		cleanup, cancel := a.shutdownBudget()
+		defer cancel()
+		return errors.Join(err, a.loop.Close(cleanup))
+	}
+
+	accepting := make(chan error, 1)
+	go func() { accepting <- s.accept(ln) }()
+	a.log.Info().Stringer("addr", ln.Addr()).Bool("tls", s.tls != nil).Msg("listening")
+
+	select {
+	case err = <-accepting:
+		a.beginShutdown(s)
+	case <-ctx.Done():
+		a.beginShutdown(s)
+		time.Sleep(a.config.ShutdownDelay)
+		ln.Close()
+		<-accepting
+	}
+	err = errors.Join(err, a.finishShutdown(s))
+	a.log.Info().Msg("stopped")
+	return err
+}
+
+func (a *App) start(ctx context.Context, cpu workers.Options) (*server, error) {
+	tlsConfig, err := a.config.tlsConfig()
+	if err = errors.Join(a.configErr, err, a.router.compile()); err != nil {
+		return nil, err
+	}
+	cpu.Backlog = a.config.JobBacklog
+	workers.Of(a.loop).Configure(cpu, workers.Options{Workers: a.config.IOWorkers, Backlog: a.config.JobBacklog})
+	return newServer(a, tlsConfig), a.runStartHooks(ctx)
+}
+
+func (a *App) beginShutdown(s *server) {
+	a.log.Info().Int64("requests", a.requests.used.Load()).Msg("shutting down")
+	s.retiring.Store(true)
+	a.stop()
+}
+
+func (a *App) finishShutdown(s *server) error {
+	requests, cancel := a.shutdownBudget()
+	defer cancel()
+	faults := []error{s.drain(requests)}
+
+	// The hooks have their own budget, so that one slow request cannot cost a flush.
+	cleanup, cancel := a.shutdownBudget()
+	defer cancel()
+	faults = append(faults, a.runShutdownHooks(cleanup))
+	a.loop.StopTimers()
+	if cleanup.Err() == nil && a.loop.Drain(cleanup) != nil {
+		faults = append(faults, fmt.Errorf("app: detached work was still running after %v", a.config.ShutdownTimeout))
+	}
+
+	// Whatever is left is cancelled now, and gets a moment to unwind.
+	unwind, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	if a.loop.Close(unwind) != nil || s.wait(unwind) != nil {
+		faults = append(faults, errors.New("app: a handler or a job ignored its cancellation, and is still running"))
+	}
+	return errors.Join(faults...)
+}
+
+func (a *App) shutdownBudget() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.Background(), a.config.ShutdownTimeout)
+}

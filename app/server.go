@@ -1,0 +1,190 @@
+package app
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/valyala/fasthttp"
+)
+
+// A server accepts connections and has fasthttp speak HTTP on each. It does its own
+// accepting, timeouts and shutdown, because fasthttp's stop for good when descriptors run
+// out, time whole bodies rather than pauses, and wait for silent clients.
+type server struct {
+	app  *App
+	tls  *tls.Config
+	fast atomic.Pointer[fasthttp.Server]
+
+	retiring atomic.Bool // each response closes its connection
+
+	mu       sync.Mutex
+	conns    map[*conn]struct{}
+	draining bool
+	drained  chan struct{} // closed when the last connection of a draining server ends
+}
+
+func newServer(a *App, tlsConfig *tls.Config) *server {
+	s := &server{app: a, tls: tlsConfig, conns: map[*conn]struct{}{}, drained: make(chan struct{})}
+	s.renew()
+	return s
+}
+
+// renew gives later connections a new fasthttp server.
+func (s *server) renew() {
+	s.fast.Store(&fasthttp.Server{
+		Handler:       func(fast *fasthttp.RequestCtx) { connOf(fast).begin(fast).serve() },
+		ExpectHandler: s.expect,
+		ErrorHandler:  s.reject,
+		ConnState:     func(c net.Conn, state fasthttp.ConnState) { c.(*conn).enter(state) },
+		Logger:        silence{}, // its lines quote what clients sent, credentials included
+
+		// Bodies are read by this package, under each route's limit. With streaming on,
+		// fasthttp's limit says only how much it reads ahead.
+		StreamRequestBody:            true,
+		MaxRequestBodySize:           1,
+		DisablePreParseMultipartForm: true,
+
+		ReadBufferSize:        int(s.app.config.MaxHeader),
+		Concurrency:           1 << 30, // counts connections; admission counts requests
+		LazyRequestTime:       true,
+		NoDefaultServerHeader: true,
+		NoDefaultContentType:  true,
+		SecureErrorLogMessage: true,
+	})
+}
+
+type silence struct{}
+
+func (silence) Printf(string, ...any) {}
+
+// accept serves ln until it is closed or broken.
+func (s *server) accept(ln net.Listener) error {
+	const firstPause, longestPause = 5 * time.Millisecond, 250 * time.Millisecond
+	pause := firstPause
+	var warned time.Time
+	for {
+		raw, err := ln.Accept()
+		if err == nil {
+			pause = firstPause
+			s.adopt(raw)
+			continue
+		}
+		// What the operating system reports passes: descriptors or memory have run out,
+		// or a client left while it was queued.
+		if _, passes := errors.AsType[*os.SyscallError](err); !passes {
+			return fmt.Errorf("app: accepting connections: %w", err)
+		}
+		if time.Since(warned) > 10*time.Second {
+			warned = time.Now()
+			s.app.log.Warn().Err(err).Msg("cannot accept connections; retrying")
+		}
+		time.Sleep(pause)
+		pause = min(2*pause, longestPause)
+	}
+}
+
+func (s *server) adopt(raw net.Conn) {
+	c := newConn(s, raw)
+	s.mu.Lock()
+	s.conns[c] = struct{}{}
+	s.mu.Unlock()
+	go func() {
+		defer s.forget(c)
+		c.serve()
+	}()
+}
+
+func (s *server) forget(c *conn) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.conns, c)
+	if s.draining && len(s.conns) == 0 {
+		close(s.drained)
+	}
+}
+
+// drain, which follows the end of accept, closes connections as their requests finish.
+// When ctx ends, it cuts off the rest.
+func (s *server) drain(ctx context.Context) error {
+	s.mu.Lock()
+	s.draining = true
+	if len(s.conns) == 0 {
+		close(s.drained)
+	}
+	for c := range s.conns {
+		c.socket.stopWaiting()
+	}
+	s.mu.Unlock()
+	if s.wait(ctx) == nil {
+		return nil
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for c := range s.conns {
+		c.abort()
+	}
+	return fmt.Errorf("app: %d connections were still busy after %v, and were cut off", len(s.conns), s.app.config.ShutdownTimeout)
+}
+
+func (s *server) wait(ctx context.Context) error {
+	select {
+	case <-s.drained:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// expect answers "Expect: 100-continue". A client is not invited to send a body that is
+// already known to be refused.
+func (s *server) expect(fast *fasthttp.RequestCtx) int {
+	h := copyHead(&fast.Request)
+	if checkPath(h.rawPath()) == nil {
+		route := s.app.router.find(h.method, h.rawPath())
+		if route != nil && Size(fast.Request.Header.ContentLength()) <= route.maxBody {
+			return http.StatusContinue
+		}
+	}
+	connOf(fast).begin(fast).serve()
+	return fast.Response.StatusCode()
+}
+
+// reject answers a request that fasthttp could not read.
+func (s *server) reject(fast *fasthttp.RequestCtx, err error) {
+	c := connOf(fast)
+	if !c.started || c.socket.writeErr != nil {
+		c.socket.mute() // nothing was asked: a port probe, or a browser's spare connection
+		return
+	}
+	r := &request{route: s.app.router.malformed, refusal: s.describe(err)}
+	c.open(r, fast)
+	c.unread, c.linger = false, true
+	r.serve()
+}
+
+// describe says what is wrong with a request without quoting any of it.
+func (s *server) describe(err error) error {
+	config := &s.app.config
+	if _, ok := errors.AsType[*fasthttp.ErrSmallBuffer](err); ok {
+		return Errorf(http.StatusRequestHeaderFieldsTooLarge, "the request line and headers are larger than the limit of %v", config.MaxHeader)
+	}
+	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded), errors.Is(err, fasthttp.ErrTimeout):
+		return Errorf(http.StatusRequestTimeout, "the request did not arrive within %v", config.ReadTimeout)
+	case errors.Is(err, fasthttp.ErrUnsupportedTransferEncoding):
+		return Errorf(http.StatusNotImplemented, "the only Transfer-Encoding understood is a single \"chunked\", in HTTP/1.1")
+	case errors.Is(err, fasthttp.ErrDuplicateContentLength):
+		return Errorf(http.StatusBadRequest, "the request has more than one Content-Length")
+	default:
+		return Errorf(http.StatusBadRequest, "the request is not valid HTTP/1.1: check its first line, its Host and its other headers")
+	}
+}

@@ -1,0 +1,62 @@
+package handlers
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/oneloop-go/oneloop/app"
+)
+
+// A Check says whether something that the app depends on works; a database's PingContext is
+// one. It runs off the loop, and its context ends after two seconds.
+type Check func(context.Context) error
+
+const (
+	checkTimeout = 2 * time.Second
+	// unreadyLag is how far behind the loop may fall before traffic is better sent elsewhere.
+	unreadyLag = 5 * time.Second
+)
+
+type health struct {
+	Status    string  `json:"status"`
+	LoopLagMS float64 `json:"loop_lag_ms"`
+}
+
+// Health adds two routes that answer off the loop, and so also during a stall.
+//
+// GET /healthz is 200 for as long as the process serves. GET /readyz is 200 unless the app
+// is shutting down, its loop is five seconds behind, or one of the checks fails; then it is
+// 503, and a check's error is logged but not sent.
+func Health(a *app.App, checks ...Check) {
+	healthy := func(c *app.Ctx) error {
+		c.SetHeader("Cache-Control", "no-store")
+		return c.JSON(http.StatusOK, health{"ok", milliseconds(a.Loop().Lag())})
+	}
+	a.Get("/healthz", healthy, app.OffLoop())
+	a.Get("/readyz", func(c *app.Ctx) error {
+		if err := ready(c, checks); err != nil {
+			return err
+		}
+		return healthy(c)
+	}, app.OffLoop())
+}
+
+func ready(c *app.Ctx, checks []Check) error {
+	select {
+	case <-c.App().Stopping():
+		return app.Errorf(http.StatusServiceUnavailable, "the server is shutting down")
+	default:
+	}
+	if lag := c.App().Loop().Lag(); lag > unreadyLag {
+		return app.Errorf(http.StatusServiceUnavailable, "the loop is %v behind", lag.Round(time.Second))
+	}
+	ctx, cancel := context.WithTimeout(c, checkTimeout)
+	defer cancel()
+	for _, check := range checks {
+		if err := check(ctx); err != nil {
+			return &app.Error{Status: http.StatusServiceUnavailable, Detail: "something that the server depends on is failing", Err: err}
+		}
+	}
+	return nil
+}

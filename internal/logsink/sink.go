@@ -1,0 +1,133 @@
+// Package logsink keeps a slow or stuck log output from blocking the code that logs.
+package logsink
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+)
+
+// A flood of ordinary lines may fill only part of the backlog, which keeps room for
+// warnings and errors.
+const (
+	ordinaryBacklog = 4 << 20
+	fullBacklog     = 5 << 20
+	keptBuffer      = 64 << 10
+)
+
+// A Sink copies lines into a bounded backlog, and a goroutine that exists while there is
+// one writes them out. A line that does not fit is dropped and counted, and the count is
+// logged when the output moves again.
+type Sink struct {
+	out io.Writer
+
+	mu         sync.Mutex
+	backlog    []byte
+	idle       chan struct{} // nil unless the goroutine is running; closed when it ends
+	dropped    int64
+	unreported int64
+}
+
+// New returns a sink that writes whole lines to out, from one goroutine at a time.
+func New(out io.Writer) *Sink { return &Sink{out: out} }
+
+// Logger returns a logger that writes to s.
+func (s *Sink) Logger() zerolog.Logger { return logger(s) }
+
+// logger stamps lines to the millisecond. Zerolog's own setting for that is global.
+func logger(out io.Writer) zerolog.Logger {
+	return zerolog.New(out).Hook(zerolog.HookFunc(func(line *zerolog.Event, _ zerolog.Level, _ string) {
+		var stamp [len(timeFormat) + 4]byte
+		line.Bytes(zerolog.TimestampFieldName, time.Now().AppendFormat(stamp[:0], timeFormat))
+	}))
+}
+
+const timeFormat = "2006-01-02T15:04:05.000Z07:00"
+
+// Write queues a line of no particular level.
+func (s *Sink) Write(line []byte) (int, error) { return s.WriteLevel(zerolog.InfoLevel, line) }
+
+// WriteLevel queues a line. It neither blocks nor fails.
+func (s *Sink) WriteLevel(level zerolog.Level, line []byte) (int, error) {
+	limit := ordinaryBacklog
+	if zerolog.WarnLevel <= level && level <= zerolog.PanicLevel {
+		limit = fullBacklog
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.backlog)+len(line) > limit {
+		s.dropped++
+		s.unreported++
+	} else {
+		s.backlog = append(s.backlog, line...)
+	}
+	if s.idle == nil {
+		s.idle = make(chan struct{})
+		go s.drain()
+	}
+	return len(line), nil
+}
+
+func (s *Sink) drain() {
+	var batch []byte
+	for {
+		if cap(batch) > keptBuffer {
+			batch = nil
+		}
+		s.mu.Lock()
+		if len(s.backlog) == 0 && s.unreported == 0 {
+			close(s.idle)
+			s.idle = nil
+			s.mu.Unlock()
+			return
+		}
+		batch, s.backlog = s.backlog, batch[:0]
+		lost := s.unreported
+		s.unreported = 0
+		s.mu.Unlock()
+
+		if lost > 0 {
+			notice := bytes.NewBuffer(batch)
+			log := logger(notice)
+			log.Warn().Int64("lines", lost).Msg("dropped log lines, because the output was too slow")
+			batch = notice.Bytes()
+		}
+		if n, err := s.out.Write(batch); err != nil {
+			s.mu.Lock()
+			s.dropped += int64(bytes.Count(batch[n:], []byte("\n")))
+			s.mu.Unlock()
+		}
+	}
+}
+
+// Dropped returns how many lines have been lost so far.
+func (s *Sink) Dropped() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.dropped
+}
+
+// Flush waits until the backlog has been written, or ctx ends.
+func (s *Sink) Flush(ctx context.Context) {
+	s.mu.Lock()
+	idle := s.idle
+	s.mu.Unlock()
+	if idle != nil {
+		select {
+		case <-idle:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Close flushes for up to a second. Zerolog calls it before a fatal line ends the process.
+func (s *Sink) Close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	s.Flush(ctx)
+	return nil
+}

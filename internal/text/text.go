@@ -1,0 +1,46 @@
+// Package text turns bytes into UTF-8, as a byte-order mark or a declared charset says.
+package text
+
+import (
+	"cmp"
+	"fmt"
+	"mime"
+	"strings"
+
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Decode returns data as UTF-8. If the charset is empty or UTF-8, that is data itself,
+// mark and faults included. The error, for a charset that is not known, is fit to show
+// to whoever named it.
+func Decode(data []byte, charset string) ([]byte, error) {
+	if isUTF8(charset) {
+		return data, nil
+	}
+	decoder, err := newDecoder(charset)
+	if err != nil {
+		return nil, err
+	}
+	data, _, err = transform.Bytes(decoder, data)
+	return data, err
+}
+
+// Charset returns the charset that a Content-Type names, or else fallback.
+func Charset(contentType, fallback string) string {
+	_, params, _ := mime.ParseMediaType(contentType) // a malformed parameter counts as absent
+	return cmp.Or(params["charset"], fallback)
+}
+
+func isUTF8(charset string) bool {
+	return charset == "" || strings.EqualFold(charset, "utf-8") || strings.EqualFold(charset, "utf8")
+}
+
+func newDecoder(charset string) (transform.Transformer, error) {
+	enc, err := htmlindex.Get(charset)
+	if err != nil {
+		return nil, fmt.Errorf("the charset %.40q is not known; send UTF-8", charset)
+	}
+	return unicode.BOMOverride(enc.NewDecoder()), nil
+}
