@@ -61,35 +61,36 @@ func Fetch(c loop.Context, r Request) *loop.Promise[*Response] {
 		}
 	}
 	r.Header = header
-	deadline := time.Now().Add(r.Timeout)
 
-	return Run(c, cmp.Or(r.Pool, Of(loop.Of(c)).IO), func(ctx context.Context) (*Response, error) {
-		// The parser's own error would quote the URL.
-		u, err := url.Parse(r.URL)
-		if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-			return nil, errors.New("workers: fetch: the URL is not a valid absolute http or https URL")
-		}
-		ctx, cancel := context.WithDeadlineCause(ctx, deadline,
-			fmt.Errorf("no complete answer in %v: %w", r.Timeout, context.DeadlineExceeded))
-		defer cancel()
-		response, err := r.send(ctx)
+	// The parser's own error would quote the URL.
+	u, err := url.Parse(r.URL)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return loop.Reject[*Response](c, errors.New("workers: fetch: the URL is not a valid absolute http or https URL"))
+	}
+
+	promise, ctx, settle := loop.Offload[*Response](c)
+	ctx, cancel := context.WithTimeoutCause(ctx, r.Timeout,
+		fmt.Errorf("no complete answer in %v: %w", r.Timeout, context.DeadlineExceeded))
+	queue(ctx, c, cmp.Or(r.Pool, Of(loop.Of(c)).IO), r.send, func(response *Response, err error) {
+		cancel()
 		if err != nil {
-			return nil, fmt.Errorf("workers: %s %s://%s: %w", r.Method, u.Scheme, u.Host, withoutURL(err))
+			err = fmt.Errorf("workers: %s %s://%s: %w", r.Method, u.Scheme, u.Host, err)
 		}
-		return response, nil
+		settle(response, err)
 	})
+	return promise
 }
 
 func (r Request) send(ctx context.Context) (*Response, error) {
 	// The transport may go on reading a body after the call has ended, so it gets a copy.
 	req, err := http.NewRequestWithContext(ctx, r.Method, r.URL, bytes.NewReader(bytes.Clone(r.Body)))
 	if err != nil {
-		return nil, err
+		return nil, withoutURL(err)
 	}
 	req.Header, req.Host = r.Header, cmp.Or(r.Header.Get("Host"), req.Host)
 	res, err := r.Client.Do(req)
 	if err != nil {
-		return nil, err
+		return nil, withoutURL(err)
 	}
 	defer res.Body.Close()
 	body, err := readAll(ctx, res.Body, 0, r.Limit) // A declared length earns no memory.

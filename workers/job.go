@@ -3,6 +3,7 @@ package workers
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/oneloop-go/oneloop/loop"
 )
@@ -43,17 +44,40 @@ func Do(c loop.Context, pool *Pool, job func(context.Context) error) *loop.Promi
 func Run[T any](c loop.Context, pool *Pool, job func(context.Context) (T, error)) *loop.Promise[T] {
 	loop.MustHold(c, "workers.Run")
 	promise, ctx, settle := loop.Offload[T](c)
+	queue(ctx, c, pool, job, settle)
+	return promise
+}
+
+// queue has pool run job under ctx, and calls settle exactly once.
+func queue[T any](ctx context.Context, owner loop.Context, pool *Pool, job func(context.Context) (T, error), settle func(T, error)) {
 	var value T
 	pool.submit(&work{
-		owner: c,
+		owner: owner,
 		ctx:   ctx,
 		run: func() (err error) {
 			value, err = job(ctx)
 			return err
 		},
-		done: func(err error) { settle(value, err) },
+		done: func(err error) { settle(value, withCause(ctx, err)) },
 	})
-	return promise
+}
+
+// withCause makes a job's cancellation say why. When an Await times out and cancels
+// its job, the job sees only context.Canceled, but the caller must see the timeout.
+func withCause(ctx context.Context, err error) error {
+	if err == nil || !errors.Is(err, ctx.Err()) {
+		return err
+	}
+	cause := context.Cause(ctx)
+	bare := err == ctx.Err() //nolint:errorlint // The job added nothing worth keeping.
+	switch {
+	case errors.Is(err, cause):
+		return err
+	case bare && (errors.Is(cause, context.Canceled) || errors.Is(cause, context.DeadlineExceeded)):
+		return cause
+	default:
+		return fmt.Errorf("%w: %w", err, cause)
+	}
 }
 
 func valueless(job func(context.Context) error) func(context.Context) (loop.Void, error) {
