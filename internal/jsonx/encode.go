@@ -36,12 +36,8 @@ import (
 // U+2029 are escaped, so the output is safe inside a script element. NaN, an
 // infinity and a value that contains itself are errors.
 func Append(dst []byte, v any) ([]byte, error) {
-	if v != nil {
-		if plan := planFor(reflect.TypeOf(v)); plan != nil {
-			if out, ok := plan.append(dst, reflect.ValueOf(v)); ok {
-				return out, nil
-			}
-		}
+	if out, ok := appendAny(dst, v, 0); ok {
+		return out, nil
 	}
 	return appendGeneral(dst, v)
 }
@@ -52,7 +48,7 @@ func Encoder[T any]() func(dst []byte, v *T) ([]byte, error) {
 	plan := planFor(reflect.TypeFor[*T]())
 	return func(dst []byte, v *T) ([]byte, error) {
 		if plan != nil {
-			if out, ok := plan.append(dst, reflect.ValueOf(v)); ok {
+			if out, ok := plan.append(dst, reflect.ValueOf(v), 0); ok {
 				return out, nil
 			}
 		}

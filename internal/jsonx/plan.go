@@ -15,16 +15,16 @@ import (
 )
 
 // A plan encodes one plain type without the general encoder's bookkeeping.
-// Plain types are booleans, numbers, strings and time.Time, and pointers,
-// slices and structs of those, unless they are recursive, embed a field,
-// marshal themselves or have an unusual tag.
+// Plain types are booleans, numbers, strings, time.Time, any and map[string]any,
+// and pointers, slices and structs of those, unless they are recursive, embed a
+// field, marshal themselves or have an unusual tag.
 //
 // A plan never decides anything: it gives appendGeneral's bytes, or gives up.
 type plan struct {
-	kind   reflect.Kind
-	isTime bool
-	elem   *plan   // Of a pointer or a slice.
-	fields []field // Of a struct.
+	kind             reflect.Kind
+	isTime, isNumber bool
+	elem             *plan   // Of a pointer or a slice.
+	fields           []field // Of a struct.
 }
 
 type field struct {
@@ -59,11 +59,11 @@ var (
 
 // compile returns nil if t is not plain. outer lists the types that contain t.
 func compile(t reflect.Type, outer []reflect.Type) *plan {
-	p := &plan{kind: t.Kind(), isTime: t == timeType}
+	p := &plan{kind: t.Kind(), isTime: t == timeType, isNumber: t == numberType}
 	switch {
-	case p.isTime:
+	case p.isTime, t == reflect.TypeFor[any](), t == reflect.TypeFor[map[string]any]():
 		return p
-	case t == numberType, slices.Contains(outer, t), slices.ContainsFunc(marshalers, reflect.PointerTo(t).Implements):
+	case slices.Contains(outer, t), slices.ContainsFunc(marshalers, reflect.PointerTo(t).Implements):
 		return nil
 	case p.kind == reflect.Bool, p.kind == reflect.String, isInteger(p.kind), isFloat(p.kind):
 		return p
@@ -116,12 +116,32 @@ func (p *plan) compileFields(t reflect.Type, outer []reflect.Type) bool {
 	return err == nil
 }
 
-// append reports false for a value that JSON cannot hold, such as NaN, and
-// leaves the error to the general encoder.
-func (p *plan) append(dst []byte, v reflect.Value) (_ []byte, ok bool) {
+// appendAny is append for a value of unknown type. Only through these can a plan
+// meet a cycle, so depth counts them.
+func appendAny(dst []byte, v any, depth int) (_ []byte, ok bool) {
+	if v == nil {
+		return append(dst, "null"...), true
+	}
+	p := planFor(reflect.TypeOf(v))
+	if p == nil || depth > 64 {
+		return nil, false
+	}
+	return p.append(dst, reflect.ValueOf(v), depth+1)
+}
+
+// append reports false for a value that it leaves to the general encoder: one
+// that JSON cannot hold, such as NaN, or an interface with no plain value in it.
+func (p *plan) append(dst []byte, v reflect.Value, depth int) (_ []byte, ok bool) {
 	switch p.kind {
 	case reflect.String:
+		if p.isNumber {
+			return appendNumber(dst, v.String())
+		}
 		return appendString(dst, v.String()), true
+	case reflect.Interface:
+		return appendAny(dst, v.Interface(), depth)
+	case reflect.Map:
+		return appendObject(dst, v.Interface().(map[string]any), depth)
 	case reflect.Bool:
 		return strconv.AppendBool(dst, v.Bool()), true
 	case reflect.Int, reflect.Int8, reflect.Int16, reflect.Int32, reflect.Int64:
@@ -134,14 +154,14 @@ func (p *plan) append(dst []byte, v reflect.Value) (_ []byte, ok bool) {
 		if v.IsNil() {
 			return append(dst, "null"...), true
 		}
-		return p.elem.append(dst, v.Elem())
+		return p.elem.append(dst, v.Elem(), depth)
 	case reflect.Slice:
 		dst = append(dst, '[')
 		for i := range v.Len() {
 			if i > 0 {
 				dst = append(dst, ',')
 			}
-			if dst, ok = p.elem.append(dst, v.Index(i)); !ok {
+			if dst, ok = p.elem.append(dst, v.Index(i), depth); !ok {
 				return nil, false
 			}
 		}
@@ -151,13 +171,13 @@ func (p *plan) append(dst []byte, v reflect.Value) (_ []byte, ok bool) {
 			out, err := timeOf(v).AppendText(append(dst, '"'))
 			return append(out, '"'), err == nil
 		}
-		return p.appendFields(dst, v)
+		return p.appendFields(dst, v, depth)
 	default:
 		return strconv.AppendUint(dst, v.Uint(), 10), true
 	}
 }
 
-func (p *plan) appendFields(dst []byte, v reflect.Value) (_ []byte, ok bool) {
+func (p *plan) appendFields(dst []byte, v reflect.Value, depth int) (_ []byte, ok bool) {
 	start := len(dst)
 	for i := range p.fields {
 		f := &p.fields[i]
@@ -165,7 +185,7 @@ func (p *plan) appendFields(dst []byte, v reflect.Value) (_ []byte, ok bool) {
 		if (f.omitEmpty || f.omitZero) && f.omits(fv) {
 			continue
 		}
-		if dst, ok = f.append(append(dst, f.key...), fv); !ok {
+		if dst, ok = f.append(append(dst, f.key...), fv, depth); !ok {
 			return nil, false
 		}
 	}
@@ -176,13 +196,31 @@ func (p *plan) appendFields(dst []byte, v reflect.Value) (_ []byte, ok bool) {
 	return append(dst, '}'), true
 }
 
+func appendObject(dst []byte, object map[string]any, depth int) (_ []byte, ok bool) {
+	keys := make([]string, 0, 16) // A small object's keys stay on the stack.
+	for key := range object {
+		keys = append(keys, key)
+	}
+	slices.Sort(keys)
+	dst = append(dst, '{')
+	for i, key := range keys {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		if dst, ok = appendAny(append(appendString(dst, key), ':'), object[key], depth); !ok {
+			return nil, false
+		}
+	}
+	return append(dst, '}'), true
+}
+
 func (f *field) omits(v reflect.Value) bool {
 	switch {
 	case f.isTime:
 		return f.omitZero && timeOf(v).IsZero()
 	case f.kind == reflect.Struct:
 		return f.omitZero && v.IsZero()
-	case f.kind == reflect.Slice && f.omitEmpty:
+	case (f.kind == reflect.Slice || f.kind == reflect.Map) && f.omitEmpty:
 		return v.Len() == 0
 	default:
 		return v.IsZero()

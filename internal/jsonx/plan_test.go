@@ -2,6 +2,8 @@ package jsonx
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -15,25 +17,23 @@ import (
 
 func checkPlanMatchesGeneral(t *testing.T, v any) (planned bool) {
 	t.Helper()
-	p := planFor(reflect.TypeOf(v))
-	if p == nil {
-		return false
-	}
 	want, err := appendGeneral([]byte("x"), v)
-	got, ok := p.append([]byte("x"), reflect.ValueOf(v))
-	if ok != (err == nil) || ok && !bytes.Equal(got, want) {
+	got, ok := appendAny([]byte("x"), v, 0)
+	if ok && (err != nil || !bytes.Equal(got, want)) {
 		t.Fatalf("%#v\nplan:    %s, %v\ngeneral: %s, %v", v, got, ok, want, err)
 	}
-	return true
+	return ok
 }
 
 func randomType(r *rand.Rand, depth int) reflect.Type {
 	type label string
 	leaves := []any{
 		false, "", label(""), 0, int8(0), int16(0), int32(0), int64(0), uint(0), uint8(0), uint16(0), uint32(0),
-		uint64(0), uintptr(0), float32(0), 0.0, 0.0, time.Second, time.Time{},
+		uint64(0), uintptr(0), float32(0), 0.0, 0.0, time.Second, time.Time{}, json.Number(""), []any{}, map[string]any{},
 	}
 	switch n := r.IntN(4 + 2*depth); {
+	case n == 4:
+		return reflect.TypeFor[any]()
 	case n > 3 || depth > 3:
 		return reflect.TypeOf(leaves[r.IntN(len(leaves))])
 	case n == 0:
@@ -66,6 +66,20 @@ func fillRandomly(r *rand.Rand, v reflect.Value) {
 	case v.Type() == timeType:
 		at := []time.Time{{}, time.Unix(r.Int64N(3e11), r.Int64N(1e9))}[r.IntN(2)]
 		v.Set(reflect.ValueOf(at.In(time.FixedZone("", r.IntN(50*3600)-25*3600))))
+	case v.Type() == numberType:
+		v.SetString([]string{"9007199254740993", "-0", "1.50E+3", "1", "2", "01", " 1", "1 ", "1,2", "true"}[r.IntN(10)])
+	case kind == reflect.Interface:
+		inner := reflect.New(randomType(r, r.IntN(6))).Elem()
+		fillRandomly(r, inner)
+		v.Set(inner)
+	case kind == reflect.Map:
+		object := map[string]any{}
+		for range r.IntN(4) {
+			var value any
+			fillRandomly(r, reflect.ValueOf(&value).Elem())
+			object[pieces[r.IntN(len(pieces))]] = value
+		}
+		v.Set(reflect.ValueOf(object))
 	case kind == reflect.Bool:
 		v.SetBool(true)
 	case v.CanInt():
@@ -127,8 +141,14 @@ func FuzzPlan(f *testing.F) {
 	f.Add("", int64(0), math.NaN(), int32(0))
 	f.Fuzz(func(t *testing.T, s string, n int64, x float64, zone int32) {
 		at := time.Unix(0, n).In(time.FixedZone("", int(zone)))
-		if !checkPlanMatchesGeneral(t, &record{s, n, []float64{x, float64(n) / 1000}, new(float32(x)), at}) {
-			t.Fatal("the record has no plan")
+		for _, v := range []any{
+			&record{s, n, []float64{x, float64(n) / 1000}, new(float32(x)), at},
+			map[string]any{s: x, "m": []any{n, nil}},
+			[]json.Number{json.Number(cmp.Or(s, "0"))},
+		} {
+			if _, err := appendGeneral(nil, v); checkPlanMatchesGeneral(t, v) != (err == nil) {
+				t.Fatalf("the plan gave up on %#v", v)
+			}
 		}
 	})
 }

@@ -3,6 +3,7 @@ package jsonx
 import (
 	"math"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -47,6 +48,13 @@ func appendString(dst []byte, s string) []byte {
 		i += size
 	}
 	return append(append(dst, s[done:]...), '"')
+}
+
+// appendNumber copies the text of a Number if it is exactly one JSON number.
+func appendNumber(dst []byte, number string) (_ []byte, ok bool) {
+	dst = append(dst, number...)
+	text := jsontext.Value(dst[len(dst)-len(number):])
+	return dst, text.Kind() == '0' && strings.TrimSpace(number) == number && text.IsValid()
 }
 
 func appendFloat(dst []byte, f float64, bits int) (_ []byte, ok bool) {
