@@ -60,24 +60,23 @@ func Catch[T any](c Context, p *Promise[T], f func(*Task, error) (T, error)) *Pr
 // react queues f as a microtask whose result settles next.
 //
 // A reaction that awaits is, in JavaScript, an async callback: it returns a
-// promise, which next takes one microtask to subscribe to and one more to hear
-// from. Taking the same two steps keeps the order the same as Node's.
+// promise, which next takes one more microtask to hear from. Taking the same step
+// keeps the order the same as Node's.
 func react[T any](c Context, next *Promise[T], f func(*Task) (T, error)) {
 	l := next.loop
-	target := next
+	awaited := false
 	var value T
 	reaction := newFiber(c, func(t *Task) (err error) {
 		value, err = f(t)
 		return err
-	}, func(err error) { target.settle(value, err) })
-
-	reaction.extras().onSuspend = func() {
-		inner := &Promise[T]{cell: cell{loop: l, observed: true}}
-		target = inner
-		l.microtasks.push(turn{step: func() {
-			inner.after(func() { next.settle(inner.value, inner.err) })
-		}})
-	}
+	}, func(err error) {
+		if awaited {
+			l.microtasks.push(turn{step: func() { next.settle(value, err) }})
+		} else {
+			next.settle(value, err)
+		}
+	})
+	reaction.extras().onSuspend = func() { awaited = true }
 	l.microtasks.push(turn{fiber: reaction})
 }
 

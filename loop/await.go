@@ -36,6 +36,7 @@ func (p *cell) wait(c Context, call string) error {
 	}
 	err := cancellation(c)
 	if !p.isOwnJob(f, c.task()) {
+		p.abandon()
 		return err
 	}
 	p.cancelJob(err)
@@ -74,12 +75,15 @@ func Yield(c Context) error {
 type waiter struct {
 	fiber   *fiber
 	ctx     context.Context
+	done    <-chan struct{}
 	claimed atomic.Bool
 }
 
+// newWaiter asks ctx for its channel now: a panic once the fiber is in a queue would
+// send the baton to a task that has ended.
 func newWaiter(f *fiber, ctx context.Context) *waiter {
 	f.listen()
-	return &waiter{fiber: f, ctx: ctx}
+	return &waiter{fiber: f, ctx: ctx, done: ctx.Done()}
 }
 
 // resume queues the fiber as a microtask. The caller has the baton.
@@ -98,7 +102,6 @@ func (w *waiter) suspend() {
 		f.extra.onSuspend = nil
 		hook()
 	}
-	done := w.ctx.Done()
 	l.mu.Lock()
 	l.suspended[w] = struct{}{}
 	l.mu.Unlock()
@@ -107,7 +110,7 @@ func (w *waiter) suspend() {
 	l.pass()
 	select {
 	case <-f.wake:
-	case <-done:
+	case <-w.done:
 		if !w.claimed.Swap(true) {
 			l.post(turn{fiber: f})
 		}

@@ -95,6 +95,11 @@ func (l *Loop) enqueue(t turn) (mustPass bool) {
 // post adds a task from any goroutine.
 func (l *Loop) post(t turn) {
 	l.mu.Lock()
+	l.postAndUnlock(t)
+}
+
+// postAndUnlock is post for a caller that already holds l.mu.
+func (l *Loop) postAndUnlock(t turn) {
 	mustPass := l.enqueue(t)
 	l.mu.Unlock()
 	if mustPass {
@@ -132,6 +137,10 @@ func (l *Loop) enter(f *fiber, t *Task, patience context.Context, body func(*Tas
 		if err := f.queueUp(patience); err != nil {
 			return err
 		}
+	}
+	if l.closed.Load() { // it closed during the wait
+		l.pass()
+		return ErrClosed
 	}
 	f.run(t, body, &err, nil)
 	return err

@@ -32,12 +32,16 @@ func All[T any](c Context, ps ...*Promise[T]) *Promise[[]T] {
 // has returned nil, awaiting any of them gives its value. Loop only.
 func Join(c Context, ps ...Waiter) error {
 	all := newPromise[Void](c, "Join")
-	gather(&all.cell, ps, func(_ int, p Waiter) {
+	leave := gather(&all.cell, ps, func(_ int, p Waiter) {
 		if err := p.base().err; err != nil {
 			all.fail(err)
 		}
 	}, func() { all.settle(Void{}, nil) })
-	return all.Err(c)
+	err := all.Err(c)
+	if all.current() == Pending { // c was cancelled, and nobody else has all
+		leave((*cell).abandon)
+	}
+	return err
 }
 
 // AllSettled returns a promise of every outcome, in the order given. It never
@@ -81,17 +85,20 @@ func Any[T any](c Context, ps ...*Promise[T]) *Promise[T] {
 
 // gather calls each as a microtask for every promise that settles, until result
 // has settled, and calls last if they all have and result still has not.
-func gather[P Waiter](result *cell, ps []P, each func(int, P), last func()) {
+// The function that it returns unsubscribes from every promise, and visits each.
+func gather[P Waiter](result *cell, ps []P, each func(int, P), last func()) (leave func(visit func(*cell))) {
 	for _, p := range ps {
 		p.base().mustShare(result.loop)
-	}
-	if len(ps) == 0 {
-		last()
-		return
 	}
 	ps = slices.Clone(ps)
 	left := len(ps)
 	reactions := make([]*list.Element, len(ps))
+	leave = func(visit func(*cell)) {
+		for i, p := range ps {
+			p.base().unsubscribe(reactions[i])
+			visit(p.base())
+		}
+	}
 	for i, p := range ps {
 		reactions[i] = p.base().after(func() {
 			if result.current() != Pending {
@@ -103,10 +110,12 @@ func gather[P Waiter](result *cell, ps []P, each func(int, P), last func()) {
 			}
 			if result.current() != Pending {
 				// A loser that lives long must not collect a reaction per race.
-				for j, loser := range ps {
-					loser.base().unsubscribe(reactions[j])
-				}
+				leave(func(loser *cell) { loser.observed = true })
 			}
 		})
 	}
+	if len(ps) == 0 {
+		last()
+	}
+	return leave
 }

@@ -63,11 +63,19 @@ func logFailure(f Failure) {
 	slog.Error("loop: nobody observed a failed promise", "label", f.Label, "error", f.Err)
 }
 
-func worthReporting(err error) bool {
-	if err == nil || errors.Is(err, context.Canceled) {
+// worthReporting leaves out cancellations, panics, which have been reported, and a
+// timeout that a waiter has already had from the same context.
+func (p *cell) worthReporting() (worth bool) {
+	if p.err == nil {
 		return false
 	}
-	_, reported := errors.AsType[*PanicError](err)
+	// The error's Unwrap is user code, and panics if it is a nil pointer. No task is
+	// left to fail here, so the panic would end the process.
+	defer func() { worth = recover() != nil || worth }()
+	if errors.Is(p.err, context.Canceled) || p.gaveUp && errors.Is(p.err, context.DeadlineExceeded) {
+		return false
+	}
+	_, reported := errors.AsType[*PanicError](p.err)
 	return !reported
 }
 

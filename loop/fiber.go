@@ -82,9 +82,10 @@ func (f *fiber) listen() {
 
 // queueUp waits in the task queue for a guest's first turn.
 func (f *fiber) queueUp(patience context.Context) error {
+	l := f.scope.label.loop
 	f.listen()
 	f.fresh = true
-	f.scope.label.loop.post(turn{fiber: f})
+	l.post(turn{fiber: f})
 	if done := patience.Done(); done == nil {
 		<-f.wake
 	} else {
@@ -98,7 +99,11 @@ func (f *fiber) queueUp(patience context.Context) error {
 		}
 	}
 	f.fresh = false
-	return nil
+	err := cancellation(patience)
+	if err != nil { // it ended just ahead of the turn
+		l.pass()
+	}
+	return err
 }
 
 // run runs a whole task on a goroutine that has just got the baton, and gives

@@ -79,7 +79,7 @@ func (l *Loop) Close(ctx context.Context) error {
 		return err
 	}
 	l.watchdog.nudge()
-	return l.quiet.await(ctx, func() bool { return !l.watchdog.awake.Load() })
+	return l.quiet.await(ctx, l.watchdog.finished)
 }
 
 func (l *Loop) mustNotHold(call string) {

@@ -11,7 +11,9 @@ import (
 // Options configures a [Loop]. The zero value works.
 //
 // The two hooks run off the loop, one call at a time, in the order of events.
-// While one blocks, stalls go unwatched and at most 1,024 reports queue up.
+// While one blocks, stalls go unwatched and at most 1,024 reports queue up. A
+// hook that panics is logged through log/slog. [Loop.Close] waits for the hooks, so
+// they must not call it.
 type Options struct {
 	// StallThreshold is how long a task and its microtasks may keep the loop
 	// before that is reported. Zero means 50 ms; negative turns reports off.
@@ -84,7 +86,8 @@ func (l *Loop) Held() bool { return l.holder() != nil }
 
 // Do is the way in for other goroutines: it waits for a turn, runs f as a task
 // on the calling goroutine, and returns f's error, or a [*PanicError]. If ctx
-// ends or the loop is closed before that turn, f does not run.
+// ends or the loop is closed before that turn, f does not run. If f calls
+// [runtime.Goexit], the loop goes on but the calling goroutine ends.
 //
 // Work that f starts is cancelled when Do returns, unless it is detached or ctx
 // is a [Context] of this loop, whose lifetime it then shares.
@@ -111,10 +114,13 @@ func (l *Loop) Do(ctx context.Context, f func(*Task) error) error {
 // can outrun the loop should use [Loop.Do].
 func Post(c Context, f func(*Task)) error {
 	l := Of(c)
+	task := turn{fiber: newCallback(c, f)}
+	l.mu.Lock() // so that Close either refuses the task or waits for it
 	if l.closed.Load() {
+		l.mu.Unlock()
 		return ErrClosed
 	}
-	l.post(turn{fiber: newCallback(c, f)})
+	l.postAndUnlock(task)
 	return nil
 }
 

@@ -4,7 +4,8 @@ import "slices"
 
 // Map calls f for each item, in order, with at most limit calls unfinished at a
 // time, and returns a promise of the results in the same order. The first failure
-// fails it, cancels the unfinished calls and starts no more. The limit must be
+// fails it, cancels the unfinished calls and starts no more. Work that a call leaves
+// behind is cancelled when Map settles, unless it is detached. The limit must be
 // positive. Loop only.
 func Map[T, U any](c Context, items []T, limit int, f func(*Task, T) (U, error)) *Promise[[]U] {
 	Of(c).mustHold("Map")

@@ -12,6 +12,7 @@ import (
 // baton writes the meter, and others read only its atomics.
 type meter struct {
 	began     atomic.Int64 // the instant at which this burst's first turn did, or zero
+	busy      atomic.Int64 // the total of the bursts that have ended
 	arrived   instant      // when this burst's task joined the queue; zero if it did not
 	turnBegan instant
 	clock     instant // when the last turn ended
@@ -75,10 +76,12 @@ func (l *Loop) endBurst() {
 	if began == 0 {
 		return
 	}
-	if took := m.clock - began; took >= l.watchdog.threshold {
+	took := m.clock - began
+	if took >= l.watchdog.threshold {
 		l.watchdog.stallEnded(m.hog, began, took)
 	}
 	m.began.Store(0)
+	m.busy.Add(int64(took))
 	if m.microtasks.Load() != 0 {
 		m.microtasks.Store(0)
 	}

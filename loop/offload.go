@@ -37,10 +37,6 @@ func expect[T any](p *Promise[T]) func(T, error) {
 		}
 		l.mu.Lock()
 		l.offloaded--
-		mustPass := l.enqueue(turn{step: func() { p.settle(v, err) }})
-		l.mu.Unlock()
-		if mustPass {
-			l.pass()
-		}
+		l.postAndUnlock(turn{step: func() { p.settle(v, err) }})
 	}
 }

@@ -18,11 +18,16 @@ const (
 	Rejected
 )
 
+// String returns "pending", "fulfilled" or "rejected".
 func (s State) String() string { return [...]string{"pending", "fulfilled", "rejected"}[s] }
 
 // A Promise is a value or an error that may not be there yet. Any number of tasks
 // may await it. If it fails and nobody observes that, the failure is reported to
 // [Options.OnFailure].
+//
+// A pending promise keeps what [Then], [Catch] and [ToCallback] have attached to it,
+// and any [All] or [Race] that is still undecided, even once their contexts have
+// ended. A cancelled Await or [Join] leaves nothing behind.
 type Promise[T any] struct {
 	cell
 	value T
@@ -41,7 +46,8 @@ type Waiter interface {
 // the baton owns all of it but state.
 type cell struct {
 	state     atomic.Int32
-	observed  bool
+	observed  bool // no failure is to be reported, even with no reaction left
+	gaveUp    bool // a waiter left after the owner's context had ended
 	err       error
 	loop      *Loop
 	reactions list.List // of func(), each of which queues a microtask
@@ -127,6 +133,7 @@ func (p *cell) fail(err error) {
 
 func (p *cell) finish(err error) {
 	p.err = err
+	p.observed = p.observed || p.reactions.Len() > 0
 	if err == nil {
 		p.state.Store(int32(Fulfilled))
 	} else {
@@ -135,7 +142,7 @@ func (p *cell) finish(err error) {
 	for p.reactions.Len() > 0 {
 		p.reactions.Remove(p.reactions.Front()).(func())()
 	}
-	if p.observed || !worthReporting(err) {
+	if p.observed || !p.worthReporting() {
 		p.dismiss()
 	} else {
 		p.loop.track(p)
@@ -145,7 +152,6 @@ func (p *cell) finish(err error) {
 // subscribe calls react when p settles, or now if it has. It returns nil, or what
 // unsubscribe takes.
 func (p *cell) subscribe(react func()) *list.Element {
-	p.observed = true
 	if p.current() == Pending {
 		return p.reactions.PushBack(react)
 	}
@@ -157,6 +163,14 @@ func (p *cell) subscribe(react func()) *list.Element {
 func (p *cell) unsubscribe(reaction *list.Element) {
 	if reaction != nil {
 		p.reactions.Remove(reaction)
+	}
+}
+
+// abandon notes that a cancelled waiter has left. It has not observed p: if p goes on
+// to fail, that is still news.
+func (p *cell) abandon() {
+	if p.current() == Pending && p.owner.Err() != nil {
+		p.gaveUp = true
 	}
 }
 

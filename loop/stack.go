@@ -42,7 +42,7 @@ func (s Stack) String() string {
 // holderMark is the profiler label that a goroutine wears while it has the baton.
 const holderMark = "oneloop"
 
-func (l *Loop) mark() string { return fmt.Sprintf("%p", l) }
+func (b *Label) mark() string { return fmt.Sprintf("%p", b) }
 
 var (
 	loopPackage = reflect.TypeFor[Task]().PkgPath()
@@ -50,14 +50,15 @@ var (
 	taskFrame   = loopPackage + ".(*fiber).run"
 )
 
-// holderStack finds the running task in a goroutine profile. Unlike runtime.Stack,
-// that does not stop the world for as long as it takes to walk every goroutine.
-func (l *Loop) holderStack() Stack {
+// holderStack finds the running task, if it has this label, in a goroutine profile.
+// Unlike runtime.Stack, that does not stop the world for as long as it takes to walk
+// every goroutine.
+func (b *Label) holderStack() (cutOff Stack) {
 	var profile strings.Builder
 	if err := pprof.Lookup("goroutine").WriteTo(&profile, 1); err != nil {
 		return nil
 	}
-	mark := fmt.Sprintf("%q:%q", holderMark, l.mark())
+	mark := fmt.Sprintf("%q:%q", holderMark, b.mark())
 	for record := range strings.SplitSeq(profile.String(), "\n\n") {
 		counters, rest, _ := strings.Cut(record, "\n# labels: ")
 		labels, _, _ := strings.Cut(rest, "\n")
@@ -72,10 +73,10 @@ func (l *Loop) holderStack() Stack {
 			return stack[:i]
 		}
 		if len(stack) > 0 && stack[len(stack)-1].Function != "runtime.goexit" {
-			return stack
+			cutOff = stack
 		}
 	}
-	return nil
+	return cutOff
 }
 
 func symbolize(counters string) Stack {

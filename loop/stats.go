@@ -28,8 +28,8 @@ func (l *Loop) Label(name string) *Label {
 	defer l.mu.Unlock()
 	label := l.labels[name]
 	if label == nil {
-		marks := pprof.Labels(holderMark, l.mark(), "route", name)
-		label = &Label{loop: l, name: name, profile: pprof.WithLabels(context.Background(), marks)}
+		label = &Label{loop: l, name: name}
+		label.profile = pprof.WithLabels(context.Background(), pprof.Labels(holderMark, label.mark(), "route", name))
 		l.labels[name] = label
 	}
 	return label
@@ -46,7 +46,7 @@ func (b *Label) book(turn time.Duration) {
 // Stats is a snapshot of a loop. Totals count from when it was made.
 type Stats struct {
 	Uptime  time.Duration
-	Busy    time.Duration // total of the turns that have ended
+	Busy    time.Duration // how long tasks and their microtasks have run, Blocked included
 	Blocked time.Duration // how long the present task and its microtasks have run
 	Holder  string        // the label of the task that is running, if one is
 	Delay   Delay
@@ -84,7 +84,7 @@ func (s Stats) Utilisation() float64 {
 // an earlier snapshot.
 func (s Stats) Since(earlier Stats) Stats {
 	s.Uptime -= earlier.Uptime
-	s.Busy -= earlier.Busy
+	s.Busy = max(s.Busy-earlier.Busy, 0)
 	s.Stalls -= earlier.Stalls
 	s.Delay = s.Delay.since(earlier.Delay)
 	return s
@@ -94,10 +94,12 @@ func (s Stats) Since(earlier Stats) Stats {
 func (l *Loop) Stats() Stats {
 	s := Stats{
 		Uptime:         time.Since(l.epoch),
-		Blocked:        l.blocked(),
+		Busy:           time.Duration(l.meter.busy.Load()),
 		Microtasks:     int(l.meter.microtasks.Load()),
 		DroppedReports: l.watchdog.dropped.Load(),
 	}
+	s.Blocked = l.blocked() // read after Busy, so that no burst counts twice
+	s.Busy += s.Blocked
 	s.Delay = l.meter.delay.snapshot(s.Uptime)
 	if f := l.current.Load(); f != nil {
 		s.Holder = f.scope.label.name
@@ -118,7 +120,6 @@ func (l *Loop) Stats() Stats {
 	l.mu.Unlock()
 
 	for _, b := range s.Labels {
-		s.Busy += b.Time
 		s.Stalls += b.Stalls
 	}
 	slices.SortFunc(s.Labels, func(a, b LabelStats) int {

@@ -15,23 +15,17 @@ type Timer struct {
 }
 
 // Sleep suspends the running task for d, and at least 1 ms, while other tasks
-// run. If c is cancelled first, it returns c's error. Loop only.
+// run. Cancelling c ends the sleep. It returns c's error if c has been cancelled by
+// the time the task resumes. Loop only.
 func Sleep(c Context, d time.Duration) error {
 	l := Of(c)
 	w := newWaiter(l.mustHold("Sleep"), c)
-	rang := false
-	a := &alarm{step: func() {
-		rang = true
-		w.resume()
-	}}
+	a := &alarm{step: w.resume}
 	l.mu.Lock()
 	l.setAlarm(a, d)
 	l.mu.Unlock()
 
 	w.suspend()
-	if rang {
-		return nil
-	}
 	l.mu.Lock()
 	l.clearAlarm(a)
 	l.mu.Unlock()

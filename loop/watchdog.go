@@ -3,6 +3,7 @@ package loop
 import (
 	"log/slog"
 	"math"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 )
@@ -26,6 +27,7 @@ type Stall struct {
 
 const (
 	captureInterval = time.Second
+	captureAttempts = 4
 	reportBacklog   = 1024
 )
 
@@ -62,6 +64,7 @@ func (w *watchdog) init(l *Loop, opts Options) {
 	if w.onFailure == nil {
 		w.onFailure = logFailure
 	}
+	w.onStall, w.onFailure = guarded("OnStall", w.onStall), guarded("OnFailure", w.onFailure)
 }
 
 // arm makes sure that the burst that has just begun is watched.
@@ -89,8 +92,24 @@ func (w *watchdog) send(report func()) {
 
 // nudge makes the goroutine, if there is one, see that the loop has closed.
 func (w *watchdog) nudge() {
-	if w.awake.Load() {
+	if w.awake.Load() && len(w.reports) == 0 {
 		w.send(func() {})
+	}
+}
+
+// finished reports whether every report has been delivered. The goroutine is awake
+// before it takes one, hence the order.
+func (w *watchdog) finished() bool { return len(w.reports) == 0 && !w.awake.Load() }
+
+// guarded keeps a panic in a hook from ending the process.
+func guarded[R any](name string, hook func(R)) func(R) {
+	return func(report R) {
+		defer func() {
+			if v := recover(); v != nil {
+				slog.Error("loop: "+name+" panicked", "panic", v, "report", report, "stack", string(debug.Stack()))
+			}
+		}()
+		hook(report)
 	}
 }
 
@@ -143,11 +162,8 @@ func (w *watchdog) inspect() time.Duration {
 	scope := holder.scope
 	stall := Stall{Label: scope.label.name, ID: scope.id(), Began: l.epoch.Add(began - 1)}
 	if now := l.now(); scope.label.captured == 0 || now-scope.label.captured >= captureInterval {
-		stack := l.holderStack()
-		after := l.current.Load()
-		if after != nil && after.scope == scope && instant(l.meter.began.Load()) == began {
-			stall.Stack, stall.Source = stack, stack.source()
-		}
+		stall.Stack = w.capture(scope, began)
+		stall.Source = stall.Stack.source()
 		scope.label.captured = now
 	}
 	stall.Duration, stall.Waited = l.now()-began, l.queued()
@@ -156,6 +172,26 @@ func (w *watchdog) inspect() time.Duration {
 		w.onStall(stall)
 	}
 	return 0
+}
+
+// capture returns the stack of scope's running task, or nil if the loop has moved on.
+// In a flood of microtasks it may well find none of the user's code running, so it
+// looks again.
+func (w *watchdog) capture(scope *Scope, began instant) (found Stack) {
+	l := w.loop
+	for range captureAttempts {
+		stack := scope.label.holderStack()
+		if f := l.current.Load(); f != nil && f.scope != scope || instant(l.meter.began.Load()) != began {
+			break
+		}
+		if stack.source() != (Frame{}) {
+			return stack
+		}
+		if len(stack) > 0 {
+			found = stack
+		}
+	}
+	return found
 }
 
 // stallEnded is called with the baton. The hog is the scope with the longest turn.
