@@ -1,0 +1,178 @@
+package demo
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/oneloop-go/oneloop/loadtest"
+)
+
+const (
+	pingRate       = 200 // a second
+	slotWidth      = 25 * time.Millisecond
+	requestTimeout = 15 * time.Second
+
+	usualStallThreshold = 50 * time.Millisecond
+	leastStallThreshold = 2 * time.Millisecond
+
+	blocking, nonblocking = "/blocking", "/nonblocking"
+)
+
+// A bench measures scenarios. Each gets a fresh server, so that none inherits
+// another's garbage.
+type bench struct {
+	argv     []string
+	load     time.Duration
+	progress *progress
+}
+
+// A subject is a running server, and the heavy request to send it.
+type subject struct {
+	*child
+	scenario
+	stallThreshold time.Duration
+	payload        []byte
+	answer         string
+	cost           time.Duration // of one blocking request on an idle server
+}
+
+func (b *bench) compare(ctx context.Context, s scenario) (Comparison, error) {
+	sub, err := b.prepare(ctx, s)
+	if err != nil {
+		return Comparison{}, err
+	}
+	defer sub.stop()
+
+	c := Comparison{Name: s.name, Clients: s.clients(sub.cost), Answer: sub.answer, StallThresholdMS: millis(sub.stallThreshold)}
+	if c.Blocking, err = b.trial(ctx, sub, blocking, c.Clients); err != nil {
+		return c, err
+	}
+	c.Nonblocking, err = b.trial(ctx, sub, nonblocking, c.Clients)
+	return c, err
+}
+
+func (b *bench) prepare(ctx context.Context, s scenario) (*subject, error) {
+	defer b.progress.step(s.name+": warming up", nil)()
+	sub, err := b.start(ctx, s, usualStallThreshold)
+	if err != nil || sub.cost >= 2*usualStallThreshold {
+		return sub, err
+	}
+	// On this machine one request is too quick for the watchdog to be sure of
+	// catching it, though a queue of them freezes the server all the same.
+	sub.stop()
+	return b.start(ctx, s, max(sub.cost/3, leastStallThreshold).Truncate(time.Millisecond))
+}
+
+func (b *bench) start(ctx context.Context, s scenario, stallThreshold time.Duration) (*subject, error) {
+	srv, err := startChild(ctx, b.argv, stallThreshold)
+	if err != nil {
+		return nil, err
+	}
+	sub := &subject{child: srv, scenario: s, stallThreshold: stallThreshold}
+	if s.body != nil {
+		sub.payload = s.body()
+	}
+	if err := sub.warm(ctx); err != nil {
+		err = errors.Join(err, srv.died())
+		srv.stop()
+		return nil, err
+	}
+	return sub, nil
+}
+
+// warm has the server make what it makes on first use, checks that the two modes
+// agree, and times one blocking request.
+func (s *subject) warm(ctx context.Context) (err error) {
+	if s.answer, err = s.call(ctx, nonblocking); err != nil {
+		return err
+	}
+	s.cost = requestTimeout
+	for range 2 { // the quicker of two, since a first call is often slow
+		start := time.Now()
+		answer, err := s.call(ctx, blocking)
+		if err != nil {
+			return err
+		}
+		if answer != s.answer {
+			return fmt.Errorf("the modes disagree: blocking answers %q, non-blocking %q", answer, s.answer)
+		}
+		s.cost = min(s.cost, time.Since(start))
+	}
+	return nil
+}
+
+func (s *subject) header() http.Header {
+	if s.payload == nil {
+		return http.Header{}
+	}
+	return http.Header{"Content-Type": {"application/json"}}
+}
+
+func (s *subject) call(ctx context.Context, mode string) (string, error) {
+	req, err := http.NewRequestWithContext(ctx, s.method, s.url+mode+s.path, bytes.NewReader(s.payload))
+	if err != nil {
+		return "", err
+	}
+	req.Header = s.header()
+	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: requestTimeout}
+	resp, err := client.Do(req)
+	if err != nil {
+		return "", err
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(resp.Body, 1024))
+	answer := string(bytes.TrimSpace(body))
+	if err == nil && resp.StatusCode != http.StatusOK {
+		err = fmt.Errorf("%s %s answered %d: %s", s.method, mode+s.path, resp.StatusCode, printable(answer))
+	}
+	return answer, err
+}
+
+// trial pings before, during and after the heavy requests. The three are recorded
+// apart, so that the quiet ends do not flatter the percentiles.
+func (b *bench) trial(ctx context.Context, s *subject, mode string, clients int) (t Trial, err error) {
+	quiet := b.load / 5
+	live := newPulse()
+	defer b.progress.step(s.name+": "+modeNames[mode], live)()
+
+	ping := loadtest.Options{
+		URL: s.url + "/ping", Rate: pingRate, Duration: quiet,
+		Timeout: requestTimeout, Slot: slotWidth, Observe: live.ping,
+	}
+	heavy := loadtest.Options{
+		URL: s.url + mode + s.path, Method: s.method, Header: s.header(), Body: s.payload,
+		Concurrency: clients, Duration: b.load, Timeout: requestTimeout, Slot: slotWidth, Observe: live.heavy,
+	}
+	heavyDone := make(chan struct{})
+	during := ping
+	during.Duration, during.Stop = b.load+requestTimeout, heavyDone
+
+	if t.Before, err = loadtest.Run(ctx, ping); err != nil {
+		return t, err
+	}
+	s.takeStalls() // the warm-up's
+
+	var wg sync.WaitGroup
+	var heavyErr error
+	wg.Go(func() {
+		defer close(heavyDone)
+		t.Heavy, heavyErr = loadtest.Run(ctx, heavy)
+	})
+	t.Ping, err = loadtest.Run(ctx, during)
+	wg.Wait()
+	if err = errors.Join(err, heavyErr); err != nil {
+		return t, err
+	}
+
+	t.After, err = loadtest.Run(ctx, ping)
+	t.Stalls = s.takeStalls()
+	return t, errors.Join(err, s.died())
+}
+
+var modeNames = map[string]string{blocking: "blocking", nonblocking: "non-blocking"}

@@ -1,0 +1,168 @@
+package demo_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"go.uber.org/goleak"
+
+	"github.com/oneloop-go/oneloop/internal/demo"
+)
+
+func TestMain(m *testing.M) {
+	if len(os.Args) == 3 && os.Args[1] == "mock-server" {
+		mockServer(os.Args[2])
+		return
+	}
+	goleak.VerifyTestMain(m)
+}
+
+// mockServer stands in for the demo server, with the given fault. Each blocking
+// request logs a stall of 123 ms on the first line of work.go.
+func mockServer(fault string) {
+	if fault == "no-start" || os.Getenv("ONELOOP_TLS_CERT") != "" {
+		fmt.Fprintln(os.Stderr, "cannot \x1b[2Jstart")
+		os.Exit(3)
+	}
+	ln, err := net.Listen("tcp", os.Getenv("ONELOOP_ADDR"))
+	if err != nil {
+		panic(err)
+	}
+	var heavy atomic.Int64
+	go http.Serve(ln, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { //nolint:errcheck // ends with the process
+		if r.URL.Path == "/ping" {
+			if fault == "pings-fail" {
+				w.WriteHeader(http.StatusInternalServerError)
+			}
+			return
+		}
+		time.Sleep(5 * time.Millisecond)
+		warm := heavy.Add(1) > 3
+		switch {
+		case fault == "heavy-fails" && warm:
+			w.WriteHeader(http.StatusServiceUnavailable)
+		case fault == "dies" && warm:
+			os.Exit(4)
+		case fault == "disagrees":
+			fmt.Fprint(w, r.URL.Path)
+		case strings.HasPrefix(r.URL.Path, "/blocking/"):
+			const stall = `{"message":%q,"route":"GET /blocking/wait","request_id":"r1","duration_ms":123,"waited":7,` +
+				`"source":"/src/internal/demo/server/work.go:1","stack":%q}` + "\n"
+			fmt.Fprintf(os.Stderr, stall+stall,
+				"loop stalled", "f\n\t/src/internal/demo/server/work.go:1\ng\n\t/src/internal/demo/server/heavy.go:9999\n",
+				"loop stall ended", "")
+		}
+	}))
+	fmt.Fprintf(os.Stderr, `{"level":"info","message":"listening","addr":%q}`+"\n", ln.Addr())
+	_, _ = io.Copy(io.Discard, os.Stdin)
+}
+
+func run(ctx context.Context, t *testing.T, fault string) (*demo.Report, string) {
+	t.Helper()
+	t.Setenv("GORACE", "atexit_sleep_ms=0")
+	out, err := os.Create(filepath.Join(t.TempDir(), "out"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer out.Close()
+	report := demo.Run(ctx, demo.Options{
+		Server:    []string{os.Args[0], "mock-server", fault},
+		Scenarios: []string{"wait", "Wait"},
+		Load:      200 * time.Millisecond,
+		Out:       out,
+		Progress:  out,
+	})
+	text, err := os.ReadFile(out.Name())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return report, string(text)
+}
+
+func TestAGoodRun(t *testing.T) {
+	t.Setenv("ONELOOP_TLS_CERT", "meant for another server")
+	report, text := run(t.Context(), t, "none")
+	if !report.OK || len(report.Scenarios) != 1 {
+		t.Fatalf("problems %q, %d scenarios", report.Problems, len(report.Scenarios))
+	}
+	c := report.Scenarios[0]
+	if int64(len(c.Blocking.Stalls)) != c.Blocking.Heavy.OK || len(c.Nonblocking.Stalls) != 0 {
+		t.Errorf("%d stalls for %d blocking requests, and %d while not blocking",
+			len(c.Blocking.Stalls), c.Blocking.Heavy.OK, len(c.Nonblocking.Stalls))
+	}
+	if c.Blocking.Heavy.Concurrency != c.Nonblocking.Heavy.Concurrency {
+		t.Error("the two modes had different loads")
+	}
+
+	for _, want := range []string{
+		`wait: non-blocking`,
+		`held the loop for 123 ms while 7 tasks waited`,
+		`at   internal/demo/server/work.go:1\n +> package server\n`,
+		`from internal/demo/server/heavy.go:9999\n`,
+		fmt.Sprintf(`heavy done +%d .* %d `, c.Blocking.Heavy.OK, c.Nonblocking.Heavy.OK),
+		`Summary`, `requests succeeded`,
+	} {
+		if !regexp.MustCompile(want).MatchString(text) {
+			t.Errorf("no %q in:\n%s", want, text)
+		}
+	}
+	for line := range strings.Lines(text) {
+		if utf8.RuneCountInString(line) > 80 || strings.ContainsAny(line, "\x1b\r") {
+			t.Errorf("line is too wide or not plain: %q", line)
+		}
+	}
+
+	var saved struct {
+		Version   int
+		Scenarios []struct {
+			Blocking struct{ Ping struct{ Sent int64 } }
+		}
+	}
+	data, err := json.Marshal(report)
+	if err == nil {
+		err = json.Unmarshal(data, &saved)
+	}
+	if err != nil || saved.Version != demo.FormatVersion || saved.Scenarios[0].Blocking.Ping.Sent != c.Blocking.Ping.Sent {
+		t.Errorf("saved %+v, error %v", saved, err)
+	}
+}
+
+func TestAFaultIsNeverASuccess(t *testing.T) {
+	for fault, want := range map[string]string{
+		"no-start":    "ended early (exit status 3): cannot  [2Jstart",
+		"dies":        "ended early (exit status 4)",
+		"disagrees":   "the modes disagree",
+		"heavy-fails": "heavy requests failed: status 503",
+		"pings-fail":  "pings failed: status 500",
+	} {
+		t.Run(fault, func(t *testing.T) {
+			report, text := run(t.Context(), t, fault)
+			if report.OK || !strings.Contains(strings.Join(report.Problems, "\n"), want) {
+				t.Errorf("ok %v, problems %q, want %q", report.OK, report.Problems, want)
+			}
+			if strings.Contains(text, "succeeded") || len(report.Scenarios) > 0 && !strings.Contains(text, "FAILED") {
+				t.Errorf("the output hides the failure:\n%s", text)
+			}
+		})
+	}
+}
+
+func TestCancelled(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if report, _ := run(ctx, t, "none"); report.OK || fmt.Sprint(report.Problems) != "[interrupted]" {
+		t.Errorf("ok %v, problems %q", report.OK, report.Problems)
+	}
+}

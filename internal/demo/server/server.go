@@ -1,0 +1,71 @@
+// Package server is the app that "oneloop serve" runs: a few everyday routes, and
+// five kinds of heavy work, each done once on the loop and once off it.
+package server
+
+import (
+	"net/http"
+
+	"github.com/oneloop-go/oneloop/app"
+	"github.com/oneloop-go/oneloop/handlers"
+)
+
+// Options describes the server. The zero value works.
+type Options struct {
+	Config    app.Config
+	AccessLog bool // Log a line for each request.
+
+	// CacheDir keeps generated files between runs. Empty means a folder in the
+	// user's cache directory.
+	CacheDir string
+}
+
+const maxJSONBody = 64 * app.MiB
+
+// New returns the app, ready to run. It touches neither the disk nor the network.
+func New(opts Options) *app.App {
+	a := app.New(opts.Config)
+	if opts.AccessLog {
+		a.UseOffLoop(handlers.AccessLog())
+	}
+	handlers.Health(a)
+
+	a.Get("/ping", func(c *app.Ctx) error { return c.Text(http.StatusOK, "pong") })
+	a.Get("/json", hello)
+	a.Post("/echo", echo)
+	a.Get("/panic", func(*app.Ctx) error { panic("the /panic route was called") })
+
+	s := &state{}
+	a.Post("/hits", s.hit)
+	a.Post("/remember/{word}", s.remember)
+	a.Get("/remembered", s.remembered)
+
+	h := &heavy{text: newTextFile(a, opts.CacheDir), upstream: newUpstream(a)}
+	a.Get("/blocking/wait", h.waitBlocking)
+	a.Get("/nonblocking/wait", h.waitNonblocking)
+	a.Get("/blocking/disk", h.diskBlocking)
+	a.Get("/nonblocking/disk", h.diskNonblocking)
+	a.Get("/blocking/crypto", h.cryptoBlocking)
+	a.Get("/nonblocking/crypto", h.cryptoNonblocking)
+	a.Post("/blocking/json", h.jsonBlocking, app.MaxBody(maxJSONBody))
+	a.Post("/nonblocking/json", h.jsonNonblocking, app.MaxBody(maxJSONBody))
+	a.Get("/blocking/upstream", h.upstreamBlocking)
+	a.Get("/nonblocking/upstream", h.upstreamNonblocking)
+	return a
+}
+
+func hello(c *app.Ctx) error {
+	return c.JSON(http.StatusOK, struct {
+		Message string `json:"message"`
+	}{"Hello, World!"})
+}
+
+func echo(c *app.Ctx) error {
+	value, err := app.Bind[any](c)
+	if err != nil {
+		return err
+	}
+	if len(c.Body()) > int(8*app.KiB) { // worth the trip to a worker
+		return c.JSONOwned(http.StatusOK, value)
+	}
+	return c.JSON(http.StatusOK, value)
+}

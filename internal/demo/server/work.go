@@ -1,0 +1,74 @@
+package server
+
+import (
+	"bufio"
+	"context"
+	"crypto/pbkdf2"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+
+	"github.com/oneloop-go/oneloop/app"
+	"github.com/oneloop-go/oneloop/internal/jsonx"
+	"github.com/oneloop-go/oneloop/workers"
+)
+
+// The functions in this file are ordinary Go. Each blocks whoever calls it, which is
+// harmless on a worker and freezes the server on the loop.
+
+func countLines(path string) (lines int, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	scanner := bufio.NewScanner(file)
+	for scanner.Scan() {
+		lines++
+	}
+	return lines, scanner.Err()
+}
+
+func hashPassword(password, salt string) (string, error) {
+	key, err := pbkdf2.Key(sha256.New, password, []byte(salt), 600_000, 32)
+	return hex.EncodeToString(key), err
+}
+
+// countItems calls the parser behind app.Bind directly, since Bind cannot be made to block.
+func countItems(body []byte) (int, error) {
+	var value any
+	err := jsonx.Unmarshal(body, &value)
+	if fault, ok := errors.AsType[*workers.JSONError](err); ok {
+		return 0, app.Errorf(http.StatusBadRequest, "%v", fault)
+	} else if err != nil {
+		return 0, err
+	}
+	switch value := value.(type) {
+	case []any:
+		return len(value), nil
+	case map[string]any:
+		return len(value), nil
+	}
+	return 0, app.Errorf(http.StatusBadRequest, "the body must be a JSON array or object")
+}
+
+func fetch(ctx context.Context, client *http.Client, url string) (string, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return "", err
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return "", fmt.Errorf("the upstream answered %s", response.Status)
+	}
+	body, err := io.ReadAll(response.Body)
+	return string(body), err
+}
