@@ -33,7 +33,10 @@ func Bind[T any](c *Ctx) (T, error) {
 
 // parseBody runs parse, which must touch no loop state, where it holds up nobody.
 func parseBody[T any](c *Ctx, call string, parse func() (T, error)) (v T, err error) {
-	if c.req.route.offLoop && !c.App().loop.Held() {
+	if c.req.refusal != nil {
+		return v, c.req.refusal // middleware is asking for a body that was never read
+	}
+	if c.offLoop() {
 		v, err = parse()
 	} else if loop.MustHold(c, call); len(c.req.body) > smallBody {
 		v, err = workers.CPU(c, func(context.Context) (T, error) { return parse() }).Await(c)
@@ -46,6 +49,9 @@ func parseBody[T any](c *Ctx, call string, parse func() (T, error)) (v T, err er
 	}
 	return v, nil
 }
+
+// offLoop reports whether the caller is the handler of an off-loop route, which may block.
+func (c *Ctx) offLoop() bool { return c.req.route.offLoop && !c.App().loop.Held() }
 
 // contentType returns the request's media type, in lower case, and its parameters.
 func (h *head) contentType() (media string, params map[string]string) {

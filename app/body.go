@@ -3,8 +3,8 @@ package app
 import (
 	"errors"
 	"io"
+	"math"
 	"net/http"
-	"os"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -33,7 +33,7 @@ func (r *request) readBody() error {
 		return err
 	}
 	r.conn.socket.requirePace()
-	most := int64(r.route.maxBody) + 1 // the reader refuses that last byte
+	most := min(int64(r.route.maxBody), math.MaxInt64-1) + 1 // the reader refuses that last byte
 	if length >= 0 {
 		most = length
 	}
@@ -50,7 +50,7 @@ func (r *request) readBody() error {
 		}
 		n, err := from.Read(body[len(body):cap(body)])
 		body = body[:len(body)+n]
-		if errors.Is(err, io.EOF) {
+		if err == io.EOF { // an error that only wraps it is a failure
 			break
 		}
 		if err != nil {
@@ -106,11 +106,11 @@ func (b *sentBody) Read(p []byte) (int, error) {
 	case b.read > int64(r.route.maxBody):
 		n, b.err = 0, r.tooLarge()
 	case err == nil:
-	case errors.Is(err, io.EOF) && b.read >= b.declared:
+	case err == io.EOF && b.read >= b.declared:
 		b.err = io.EOF
 		r.conn.unread = false
 		r.watch.allow(r)
-	case errors.Is(err, os.ErrDeadlineExceeded):
+	case r.conn.socket.timedOut:
 		b.err = Errorf(http.StatusRequestTimeout, "the body came too slowly: only %d bytes arrived", b.read)
 	case b.declared >= 0:
 		b.err = Errorf(http.StatusBadRequest, "the body ended after %d of its %d bytes", b.read, b.declared)
@@ -141,7 +141,7 @@ func (b *gzipBody) Read(p []byte) (n int, err error) {
 		return 0, Errorf(http.StatusRequestEntityTooLarge,
 			"the body, once decompressed, is larger than this route's limit of %v", r.route.maxBody)
 	}
-	if err != nil && !errors.Is(err, io.EOF) {
+	if err != nil && err != io.EOF {
 		err = b.explain(err)
 	}
 	return n, err

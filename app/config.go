@@ -98,13 +98,17 @@ func (c Config) withDefaults() Config {
 }
 
 // check reports every bad setting, under the name by which its author knows it.
-func (c Config) check(name func(field string) string) error {
+func (c Config) check(name func(field string) string) error { return c.checkWritten(name, nil) }
+
+// checkWritten quotes a bad value as written, if it is there under the setting's name.
+func (c Config) checkWritten(name func(field string) string, written map[string]string) error {
 	var faults []error
 	c = c.withDefaults()
 	fields := reflect.ValueOf(c)
 	require := func(ok bool, field string) {
 		if !ok {
-			faults = append(faults, badSetting(name(field), field, fmt.Sprint(fields.FieldByName(field))))
+			value := cmp.Or(written[name(field)], fmt.Sprint(fields.FieldByName(field)))
+			faults = append(faults, badSetting(name(field), field, value))
 		}
 	}
 

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/netip"
 	"sync/atomic"
+	"time"
 
 	"github.com/petermattis/goid"
 	"github.com/valyala/fasthttp"
@@ -103,6 +104,13 @@ func (c *conn) enter(state fasthttp.ConnState) {
 	}
 }
 
+// SetReadDeadline is how the answer of [server.headRead] reaches the connection. fasthttp
+// has no other timeout, and so no other reason to call it.
+func (c *conn) SetReadDeadline(by time.Time) error {
+	c.socket.expectBodyBy(by)
+	return nil
+}
+
 // unwound cleans up after a call of runtime.Goexit, or a panic outside any handler, has
 // torn through fasthttp's frames.
 func (c *conn) unwound(recovered any) {
@@ -110,18 +118,20 @@ func (c *conn) unwound(recovered any) {
 	c.server.renew() // the old one will never forget this connection
 	r := c.request
 	if r == nil || r.res.sealed {
-		_ = loop.Panicked(c.server.app.loop.Context(), recovered)
+		if recovered != nil { // else a hook has called Goexit, and been reported
+			_ = loop.Panicked(c.server.app.loop.Context(), recovered)
+		}
 		return
 	}
 	var err error = &loop.PanicError{}
-	if recovered != nil || !r.entered { // else the loop has reported it
+	if recovered != nil || !r.inTask { // else the loop has reported it
 		err = loop.Panicked(&r.ctx, recovered)
 	}
-	if c.socket.unsent > 0 {
+	if c.socket.unsent {
 		c.socket.mute() // a pipelining client would take it for an earlier request's answer
 	}
 	c.fast.Response.Reset()
-	c.linger = c.unread
+	c.linger = true
 	r.respond(err)
 	c.flush(&c.fast.Response)
 }
@@ -150,15 +160,17 @@ const mostDiscarded = 256 << 20
 // bytes resets it, which destroys the response on its way, so if the client may still be
 // sending, Close first waits for it to stop.
 func (c *conn) Close() error {
+	defer c.Conn.Close() // even if a hook calls runtime.Goexit
+	linger := c.linger || c.unread
 	c.end()
-	if c.linger && c.socket.writeErr == nil {
+	if linger && c.socket.writeErr == nil {
 		if half, ok := c.Conn.(interface{ CloseWrite() error }); ok {
 			_ = half.CloseWrite()
 		}
-		c.socket.expectHead()
+		c.socket.expectClose()
 		_, _ = io.CopyN(io.Discard, &c.socket, mostDiscarded)
 	}
-	return c.Conn.Close()
+	return nil
 }
 
 // abort cuts the connection off and cancels its request. Any goroutine may call it.
@@ -166,5 +178,5 @@ func (c *conn) abort() {
 	if r := c.cancellable.Load(); r != nil {
 		r.scope.Cancel(loop.ErrClosed)
 	}
-	c.socket.Conn.Close()
+	c.socket.cut()
 }

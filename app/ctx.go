@@ -40,14 +40,15 @@ func (c *Ctx) Route() string { return c.req.route.name }
 // ID returns the request's id, which its errors and log lines carry.
 func (c *Ctx) ID() string { return c.req.ID() }
 
-// SetID replaces the request's id, with one that a proxy has sent, say.
+// SetID replaces the request's id, with one that a proxy has sent, say. An empty id
+// restores the generated one.
 func (c *Ctx) SetID(id string) { requestID.Set(c, id) }
 
 var requestID = NewKey[string]("request id")
 
 // ID implements [loop.Origin].
 func (r *request) ID() string {
-	if id, ok := r.value(requestID).(string); ok {
+	if id, ok := r.value(requestID).(string); ok && id != "" {
 		return id
 	}
 	return hex.EncodeToString(binary.BigEndian.AppendUint64(nil, r.serial))
@@ -79,7 +80,7 @@ type Result struct {
 
 // OnEnd calls f on the loop after the last byte of the response has been written, or
 // the attempt abandoned. Its task is detached, so it may await. Hooks start in reverse
-// order, as deferred calls do.
+// order, as deferred calls do. Add them before the handler returns.
 func (c *Ctx) OnEnd(f func(*loop.Task, Result)) {
 	c.OnEndOffLoop(func(result Result) {
 		// Post fails only once shutdown has given up waiting.

@@ -30,7 +30,7 @@ func ConfigFromEnv() (Config, error) {
 		}
 		faults = append(faults, fault)
 	}
-	return config, errors.Join(append(faults, config.check(variableName))...)
+	return config, errors.Join(append(faults, config.checkWritten(variableName, variables))...)
 }
 
 // tidy removes what env files leave around a value: spaces, the CR of a Windows line
@@ -38,7 +38,7 @@ func ConfigFromEnv() (Config, error) {
 func tidy(value string) string {
 	value = strings.TrimSpace(value)
 	if n := len(value); n >= 2 && value[0] == value[n-1] && strings.ContainsRune(`"'`, rune(value[0])) {
-		return value[1 : n-1]
+		return strings.TrimSpace(value[1 : n-1])
 	}
 	return value
 }

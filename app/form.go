@@ -7,7 +7,6 @@ import (
 	"mime/multipart"
 	"net/http"
 	"net/url"
-	"path"
 	"strings"
 	"unicode/utf8"
 
@@ -41,10 +40,10 @@ func (r *request) decodeForm() (Form, error) {
 	var err error
 	switch media, params := r.contentType(); {
 	case media == "multipart/form-data":
-		err = form.addParts(multipart.NewReader(bytes.NewReader(r.body), params["boundary"]), params["charset"])
+		err = form.addParts(r.body, params["boundary"], params["charset"])
 	case media == formType || len(r.body) == 0:
 		// A form that was saved in a file gains a byte-order mark and a line ending.
-		encoded := strings.TrimRight(strings.TrimPrefix(string(r.body), "\uFEFF"), "\r\n")
+		encoded := strings.TrimRight(string(text.Unmark(r.body)), "\r\n")
 		for name, value := range pairs(encoded) {
 			if err = form.addText([]byte(name), []byte(value), params["charset"]); err != nil {
 				break
@@ -84,10 +83,12 @@ func (f *formBuilder) addText(name, value []byte, charset string) error {
 	return f.count()
 }
 
-func (f *formBuilder) addParts(parts *multipart.Reader, charset string) error {
+func (f *formBuilder) addParts(body []byte, boundary, charset string) error {
+	parts := multipart.NewReader(bytes.NewReader(body), boundary)
 	for {
 		part, err := parts.NextPart()
-		if err == io.EOF { //nolint:errorlint // a wrapped EOF means that the body was cut short
+		// Package multipart also gives a plain EOF for a body that stops in a part's headers.
+		if err == io.EOF && bytes.Contains(body, []byte("--"+boundary+"--")) { //nolint:errorlint // a wrapped EOF is a fault
 			return nil
 		}
 		var data []byte
@@ -106,7 +107,7 @@ func (f *formBuilder) addParts(parts *multipart.Reader, charset string) error {
 			err = f.addText([]byte(part.FormName()), data, text.Charset(part.Header.Get("Content-Type"), charset))
 		default:
 			f.Files[part.FormName()] = append(f.Files[part.FormName()], File{
-				Name:        path.Base(strings.ReplaceAll(part.FileName(), `\`, "/")),
+				Name:        baseName(part.FileName()),
 				ContentType: part.Header.Get("Content-Type"),
 				Data:        data,
 			})
@@ -116,4 +117,13 @@ func (f *formBuilder) addParts(parts *multipart.Reader, charset string) error {
 			return err
 		}
 	}
+}
+
+// baseName drops the folders of any system from a file's name.
+func baseName(name string) string {
+	name = name[strings.LastIndexAny(name, `/\`)+1:]
+	if name == "." || name == ".." {
+		return ""
+	}
+	return strings.ToValidUTF8(name, "\uFFFD")
 }

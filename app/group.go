@@ -31,7 +31,7 @@ type Group struct {
 // [OffLoop] routes, nor requests that are refused for overload.
 func (g *Group) Use(middleware ...Middleware) {
 	g.app.mustBeSettingUp("Use")
-	g.middleware = append(g.middleware, middleware...)
+	g.middleware = append(g.middleware, noneNil(middleware)...)
 }
 
 // UseOffLoop adds middleware that sees every request, around all other middleware. It
@@ -40,7 +40,7 @@ func (g *Group) Use(middleware ...Middleware) {
 // once, and must neither await nor touch loop state.
 func (a *App) UseOffLoop(middleware ...Middleware) {
 	a.mustBeSettingUp("UseOffLoop")
-	a.offLoop = append(a.offLoop, middleware...)
+	a.offLoop = append(a.offLoop, noneNil(middleware)...)
 }
 
 // Group returns a group inside g. Its prefix may have parameters.
@@ -52,7 +52,7 @@ func (g *Group) Group(prefix string, middleware ...Middleware) *Group {
 		app:        g.app,
 		parent:     g,
 		prefix:     g.prefix + strings.TrimSuffix(prefix, "/"),
-		middleware: slices.Clone(middleware),
+		middleware: slices.Clone(noneNil(middleware)),
 	}
 }
 
@@ -102,6 +102,13 @@ func (g *Group) Patch(pattern string, handler Handler, opts ...RouteOption) {
 // Delete adds a route for DELETE. See [Group.Handle].
 func (g *Group) Delete(pattern string, handler Handler, opts ...RouteOption) {
 	g.Handle(http.MethodDelete, pattern, handler, opts...)
+}
+
+func noneNil(middleware []Middleware) []Middleware {
+	if slices.ContainsFunc(middleware, func(m Middleware) bool { return m == nil }) {
+		panic("app: a middleware is nil")
+	}
+	return middleware
 }
 
 // wrap puts the middleware of g and of the groups around it around h.

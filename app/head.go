@@ -23,6 +23,9 @@ type head struct {
 func copyHead(req *fasthttp.Request) head {
 	uri := req.URI()
 	path, query, lines := uri.PathOriginal(), uri.QueryString(), req.Header.RawHeaders()
+	if len(path) == 0 { // as in "GET http://host?query"
+		path = uri.Path()
+	}
 	return head{
 		method:   methodName(req.Header.Method()),
 		text:     string(path) + string(query) + string(lines),
@@ -51,7 +54,7 @@ func (h *head) headers() iter.Seq2[string, string] {
 			name, value, ok := strings.Cut(line, ":")
 			value = trimBlanks(value)
 			if folded := foldedLines(rest); folded != "" {
-				value = trimBlanks(value + " " + strings.Join(strings.Fields(folded), " "))
+				value = unfold(value, folded)
 				rest = rest[len(folded):]
 			}
 			if ok && !yield(name, value) {
@@ -68,6 +71,15 @@ func foldedLines(text string) string {
 		_, rest, _ = strings.Cut(rest, "\n")
 	}
 	return text[:len(text)-len(rest)]
+}
+
+// unfold puts one space in place of each line break and the blanks around it.
+func unfold(first, folded string) string {
+	lines := []string{first}
+	for line := range strings.Lines(folded) {
+		lines = append(lines, strings.Trim(line, " \t\r\n"))
+	}
+	return trimBlanks(strings.Join(lines, " "))
 }
 
 func trimBlanks(s string) string { return strings.Trim(s, " \t\r") }
@@ -139,7 +151,8 @@ func pairs(encoded string) iter.Seq2[string, string] {
 		if !strings.ContainsAny(s, "%+") {
 			return s
 		}
-		return string(fasthttp.AppendUnquotedArg(nil, []byte(s)))
+		// Left to itself, fasthttp keeps a plus that follows a stray % near the end.
+		return string(fasthttp.AppendUnquotedArg(nil, []byte(strings.ReplaceAll(s, "+", " "))))
 	}
 	return func(yield func(name, value string) bool) {
 		for pair := range strings.SplitSeq(encoded, "&") {
@@ -172,7 +185,7 @@ func (c *Ctx) Cookie(name string) string {
 		}
 		// Package http would drop the cookies with JSON or accents that browsers send.
 		for cookie := range strings.SplitSeq(line, ";") {
-			if n, value, _ := strings.Cut(cookie, "="); trimBlanks(n) == name {
+			if n, value, named := strings.Cut(cookie, "="); named && trimBlanks(n) == name {
 				value = trimBlanks(value)
 				if last := len(value) - 1; last > 0 && value[0] == '"' && value[last] == '"' {
 					value = value[1:last]

@@ -56,7 +56,8 @@ func (a *App) runStartHooks(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() { h.life.Cancel(nil) })()
 	return h.life.Run(func(t *loop.Task) error {
 		for _, hook := range h.start {
-			if err := hook(t); err != nil {
+			// Its own task confines a Goexit, and a cancelled hook still gives its real result.
+			if err := loop.Go(t, hook).Err(loop.Detach(t)); err != nil {
 				return fmt.Errorf("app: start hook: %w", err)
 			}
 		}

@@ -82,17 +82,20 @@ func about(line *zerolog.Event, route, id string) *zerolog.Event {
 }
 
 // secrets matches the ways in which errors commonly quote credentials: in a URL's user or
-// query, in a connection string, and in an Authorization header.
+// query, in a connection string, in an Authorization header, and in JSON.
 var secrets = regexp.MustCompile(`(?i)(://[^\s/:@]*:)[^\s/]+(@)` +
 	`|((?:password|passwd|pwd|secret|token|key|signature|sig)=)(?:'[^']*'|[^\s&;"]+)` +
-	`|(\b(?:bearer|authorization:? *basic) +)[\w.~+/=-]{8,}`)
+	`|(\b(?:bearer|authorization:? *basic) +)[\w.~+/=-]{8,}` +
+	`|((?:password|passwd|pwd|secret|token|key)": *")(?:[^"\\]|\\.)+`)
 
 // longestError bounds an error's text in the log, and so the time taken to search it.
 const longestError = 4 << 10
 
 func redact(text string) string {
+	// Searching past the cut finds a secret that straddles it.
+	text = secrets.ReplaceAllString(text[:min(len(text), 2*longestError)], "$1$3$4${5}xxxxx$2")
 	if len(text) > longestError {
 		text = text[:longestError] + "…"
 	}
-	return secrets.ReplaceAllString(text, "$1$3${4}xxxxx$2")
+	return text
 }

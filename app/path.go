@@ -10,10 +10,15 @@ import (
 // Paths are split at their slashes first and decoded afterwards, as proxies do, so
 // /a%2Fb is one segment.
 
+// wholeServer stands in place of a path in "OPTIONS *", with which proxies probe a server.
+const wholeServer = "*"
+
+var errNotAPath = errors.New("the path does not start with a slash")
+
 // checkPath refuses a raw path that would mean different things to different readers.
 func checkPath(raw string) error {
-	if !strings.HasPrefix(raw, "/") {
-		return errors.New("the path does not start with a slash")
+	if !strings.HasPrefix(raw, "/") && raw != wholeServer {
+		return errNotAPath
 	}
 	for i := range len(raw) {
 		if c := raw[i]; c == '%' || c == '.' || c == 0 || c >= utf8.RuneSelf {

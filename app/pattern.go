@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"go/token"
+	"net/url"
 	"slices"
 	"strings"
 )
@@ -90,29 +91,35 @@ type overlap struct {
 // ambiguous reports whether neither is the more specific.
 func (o overlap) ambiguous() bool { return o.narrower == o.wider }
 
-// compare returns a path that both patterns match, if there is one.
-func (p pattern) compare(q pattern) (o overlap, example string, overlaps bool) {
+// compare reports whether some path matches both patterns, and if so how they overlap.
+func (p pattern) compare(q pattern) (o overlap, overlaps bool) {
 	for i := range min(len(p), len(q)) {
-		a, b, longer := p[i], q[i], p
+		a, b := p[i], q[i]
 		o.narrower = o.narrower || a.kind < b.kind
 		o.wider = o.wider || a.kind > b.kind
 		if a.kind > b.kind {
-			a, b, longer = b, a, q
+			a, b = b, a
 		}
 		switch {
 		case b.kind == wildcard:
-			return o, example + longer[i:].example(), true
+			return o, true
 		case b.kind == literal && a.text != b.text, b.kind == parameter && a == segment{literal, ""}:
-			return o, "", false
+			return o, false
 		}
-		example += "/" + a.text
 	}
-	return o, example, len(p) == len(q)
+	return o, len(p) == len(q)
 }
 
-func (p pattern) example() (path string) {
-	for _, s := range p {
-		path += "/" + s.text
+// example returns a path that two overlapping patterns both match.
+func (p pattern) example(q pattern) (path string) {
+	if len(p) < len(q) {
+		p, q = q, p
+	}
+	for i, s := range p {
+		if i < len(q) && q[i].kind < s.kind {
+			s = q[i]
+		}
+		path += "/" + url.PathEscape(s.text)
 	}
 	return path
 }

@@ -37,10 +37,17 @@ type Error struct {
 // Errorf returns an [*Error] whose detail is formatted as by [fmt.Errorf].
 func Errorf(status int, format string, args ...any) error {
 	err := fmt.Errorf(format, args...)
-	return &Error{Status: status, Detail: err.Error(), Err: errors.Unwrap(err)}
+	cause := errors.Unwrap(err)
+	if _, several := err.(interface{ Unwrap() []error }); several {
+		cause = err
+	}
+	return &Error{Status: status, Detail: err.Error(), Err: cause}
 }
 
 func (e *Error) Error() string {
+	if e == nil {
+		return "app: a nil *Error was returned as an error"
+	}
 	text := fmt.Sprintf("%d %s", e.Status, cmp.Or(e.Detail, http.StatusText(e.Status)))
 	if e.Err != nil && !strings.Contains(text, e.Err.Error()) {
 		text += ": " + e.Err.Error()
@@ -49,7 +56,12 @@ func (e *Error) Error() string {
 }
 
 // Unwrap returns the cause.
-func (e *Error) Unwrap() error { return e.Err }
+func (e *Error) Unwrap() error {
+	if e == nil {
+		return nil
+	}
+	return e.Err
+}
 
 // A Problem is the body of every error response, as RFC 9457 defines it.
 type Problem struct {

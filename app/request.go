@@ -31,7 +31,7 @@ type request struct {
 	watch  watch
 
 	refusal error // takes the handler's place, so that middleware sees it
-	entered bool  // it has had a turn
+	inTask  bool  // stays set if runtime.Goexit ends the handler's task
 	onLoop  bool
 	res     response
 	timing  loop.Timing // as of the handler's return
@@ -108,11 +108,13 @@ func (r *request) admit(c *Ctx) error {
 	if route.offLoop {
 		return route.inner(c)
 	}
-	return r.scope.Run(func(*loop.Task) error {
-		r.entered, r.onLoop = true, true
+	err := r.scope.Run(func(*loop.Task) error {
+		r.inTask, r.onLoop = true, true
 		defer r.leaveLoop()
 		return route.inner(c)
 	})
+	r.inTask = false
+	return err
 }
 
 func (r *request) leaveLoop() {
@@ -143,20 +145,22 @@ func (c *conn) end() {
 	r.watch.stop(r)
 	r.scope.Cancel(nil)
 	r.res.release()
+	defer x.release()
 
 	if len(r.onEnd) > 0 {
 		x.result.Duration, x.result.Timing = time.Since(x.arrived), r.timing
 		if x.result.Err == nil {
 			x.result.Err = c.socket.writeErr
 		}
-		for i := len(r.onEnd) - 1; i >= 0; i-- {
-			r.callHook(r.onEnd[i], x.result)
-		}
-		r.onEnd = nil
+		r.callHooks(x.result)
 	}
+}
 
+// release gives back what admission has counted.
+func (x *exchange) release() {
+	r := x.request
 	if x.buffered != 0 {
-		c.server.app.buffered.give(x.buffered)
+		r.route.group.app.buffered.give(x.buffered)
 	}
 	if x.counted {
 		r.route.requests.give(1)
@@ -166,13 +170,23 @@ func (c *conn) end() {
 	}
 }
 
+// callHooks defers each, so that all run even if one calls runtime.Goexit.
+func (r *request) callHooks(result Result) {
+	for _, hook := range r.onEnd {
+		defer r.callHook(hook, result)
+	}
+	r.onEnd = nil
+}
+
 func (r *request) callHook(hook func(Result), result Result) {
+	returned := false
 	defer func() {
-		if v := recover(); v != nil {
-			_ = loop.Panicked(&r.ctx, v) // reported, and nobody is left to tell
+		if !returned {
+			_ = loop.Panicked(&r.ctx, recover()) // reported, and nobody is left to tell
 		}
 	}()
 	hook(result)
+	returned = true
 }
 
 // abandoned reports whether err is only the echo of the client's departure.

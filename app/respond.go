@@ -38,15 +38,17 @@ func (r *request) respond(err error) {
 
 	if c.unread {
 		length := c.fast.Request.Header.ContentLength()
-		c.linger = length < 0 || length > keptAliveUnread || r.refusal != nil || c.fast.Request.MayContinue()
+		c.linger = c.linger || length < 0 || length > keptAliveUnread || r.refusal != nil || c.fast.Request.MayContinue()
+		c.socket.expectHead() // skipping it must not let a trickle keep the request's place
 	}
-	if c.linger || c.server.retiring.Load() {
+	// At shutdown, a pipelining client may have sent requests that will never be read.
+	if c.linger = c.linger || c.server.retiring.Load(); c.linger {
 		out.SetConnectionClose()
 	}
-	if len(r.onEnd) > 0 {
+	if len(r.onEnd) > 0 && !c.linger {
 		// Any deadline makes fasthttp flush this response, even if more requests wait
 		// behind it, so the hooks do run after its last byte.
 		_ = c.fast.SetWriteDeadline(time.Time{})
 	}
-	c.socket.unsent++
+	c.socket.unsent = len(r.onEnd) == 0 && !c.unread
 }

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -97,9 +96,13 @@ func (c *Ctx) JSON(status int, v any) (err error) {
 }
 
 // JSONOwned answers with v, which it encodes on a worker, and awaits that. The caller
-// hands v over: nothing may change it, or anything it refers to, meanwhile. Loop only.
+// hands v over: nothing may change it, or anything it refers to, meanwhile. In an
+// [OffLoop] route it is the same as [Ctx.JSON].
 func (c *Ctx) JSONOwned(status int, v any) error {
-	encoded, err := workers.CPU(c, func(context.Context) ([]byte, error) { return jsonx.Append(nil, v) }).Await(c)
+	if !c.req.writable("JSONOwned") || c.offLoop() {
+		return c.JSON(status, v)
+	}
+	encoded, err := workers.EncodeJSON(c, v).Await(c)
 	if !c.req.writable("JSONOwned") {
 		return ErrEnded
 	}
@@ -116,9 +119,12 @@ func (c *Ctx) Redirect(status int, location string) error {
 	if status < http.StatusMultipleChoices || status >= http.StatusBadRequest {
 		panic(fmt.Sprintf("app: %d is not the status of a redirect", status))
 	}
+	if location == "" {
+		return errors.New("app: a redirect needs a location")
+	}
 	var escaped strings.Builder
 	for _, b := range []byte(location) {
-		if b <= ' ' || b >= utf8.RuneSelf-1 || b == '\\' { // browsers read a backslash as a slash
+		if b <= ' ' || b >= utf8.RuneSelf-1 || strings.IndexByte(`"<>\`, b) >= 0 { // browsers read a backslash as a slash
 			fmt.Fprintf(&escaped, "%%%02X", b)
 		} else {
 			escaped.WriteByte(b)

@@ -63,7 +63,7 @@ func ReadTimeout(limit time.Duration) RouteOption {
 func OffLoop(middleware ...Middleware) RouteOption {
 	return func(r *route) {
 		r.offLoop = true
-		r.handler = chain(middleware, r.handler)
+		r.handler = chain(noneNil(middleware), r.handler)
 	}
 }
 

@@ -34,9 +34,9 @@ func (rt *router) init(a *App) {
 
 func (rt *router) add(r *route) error {
 	for _, other := range rt.routes {
-		if example, clash := conflict(r, other); clash {
+		if conflict(r, other) {
 			return fmt.Errorf("declared at %s, it conflicts with %q, declared at %s: both match %s, and neither is more specific",
-				r.declared, other.name, other.declared, example)
+				r.declared, other.name, other.declared, r.pattern.example(other.pattern))
 		}
 	}
 	n := &rt.tree
@@ -48,8 +48,8 @@ func (rt *router) add(r *route) error {
 	return nil
 }
 
-func conflict(a, b *route) (example string, clash bool) {
-	o, example, overlaps := a.pattern.compare(b.pattern)
+func conflict(a, b *route) bool {
+	o, overlaps := a.pattern.compare(b.pattern)
 	switch {
 	case a.method == b.method:
 	case takes(b.method, a.method):
@@ -57,9 +57,9 @@ func conflict(a, b *route) (example string, clash bool) {
 	case takes(a.method, b.method):
 		o.wider = true
 	default:
-		return "", false
+		return false
 	}
-	return example, overlaps && o.ambiguous()
+	return overlaps && o.ambiguous()
 }
 
 // takes reports whether a route for one method also answers another.
@@ -98,6 +98,9 @@ func (rt *router) compile() error {
 // find returns the most specific route for a request whose path checkPath has passed,
 // or nil.
 func (rt *router) find(method, path string) (found *route) {
+	if path == wholeServer {
+		return nil
+	}
 	rt.tree.visit(path, func(n *node) bool {
 		for _, r := range n.routes {
 			if r.method == method {
@@ -130,6 +133,12 @@ func (n *node) visit(path string, done func(*node) bool) bool {
 
 // answerUnmatched is the handler for requests that no route takes.
 func (rt *router) answerUnmatched(c *Ctx) error {
+	if c.req.rawPath() == wholeServer {
+		if c.Method() != http.MethodOptions {
+			return Errorf(http.StatusBadRequest, "%v", errNotAPath)
+		}
+		return c.Status(http.StatusNoContent)
+	}
 	var allowed []string
 	rt.tree.visit(c.req.rawPath(), func(n *node) bool {
 		for _, r := range n.routes {

@@ -5,14 +5,18 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
-	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/valyala/fasthttp"
+
+	"github.com/oneloop-go/oneloop/loop"
 )
 
 // A server accepts connections and has fasthttp speak HTTP on each. It does its own
@@ -40,11 +44,12 @@ func newServer(a *App, tlsConfig *tls.Config) *server {
 // renew gives later connections a new fasthttp server.
 func (s *server) renew() {
 	s.fast.Store(&fasthttp.Server{
-		Handler:       func(fast *fasthttp.RequestCtx) { connOf(fast).begin(fast).serve() },
-		ExpectHandler: s.expect,
-		ErrorHandler:  s.reject,
-		ConnState:     func(c net.Conn, state fasthttp.ConnState) { c.(*conn).enter(state) },
-		Logger:        silence{}, // its lines quote what clients sent, credentials included
+		Handler:        func(fast *fasthttp.RequestCtx) { connOf(fast).begin(fast).serve() },
+		HeaderReceived: s.headRead,
+		ExpectHandler:  s.expect,
+		ErrorHandler:   s.reject,
+		ConnState:      func(c net.Conn, state fasthttp.ConnState) { c.(*conn).enter(state) },
+		Logger:         silence{}, // its lines quote what clients sent, credentials included
 
 		// Bodies are read by this package, under each route's limit. With streaming on,
 		// fasthttp's limit says only how much it reads ahead.
@@ -77,9 +82,7 @@ func (s *server) accept(ln net.Listener) error {
 			s.adopt(raw)
 			continue
 		}
-		// What the operating system reports passes: descriptors or memory have run out,
-		// or a client left while it was queued.
-		if _, passes := errors.AsType[*os.SyscallError](err); !passes {
+		if !passes(err) {
 			return fmt.Errorf("app: accepting connections: %w", err)
 		}
 		if time.Since(warned) > 10*time.Second {
@@ -89,6 +92,13 @@ func (s *server) accept(ln net.Listener) error {
 		time.Sleep(pause)
 		pause = min(2*pause, longestPause)
 	}
+}
+
+// passes reports whether accepting may work again. Most of what the operating system reports
+// does pass: descriptors or memory have run out, or a client left while it was queued.
+func passes(err error) bool {
+	errno, ok := errors.AsType[syscall.Errno](err)
+	return ok && errno != syscall.EBADF && errno != syscall.EINVAL && errno != syscall.ENOTSOCK
 }
 
 func (s *server) adopt(raw net.Conn) {
@@ -144,15 +154,37 @@ func (s *server) wait(ctx context.Context) error {
 	}
 }
 
+// headRead runs before fasthttp waits for the first byte of a body of known length. That
+// wait gets the route's timeout, and a body that is too large is not waited for.
+func (s *server) headRead(head *fasthttp.RequestHeader) fasthttp.RequestConfig {
+	length := Size(head.ContentLength())
+	if length <= 0 {
+		return fasthttp.RequestConfig{}
+	}
+	path, _, _ := strings.Cut(string(head.RequestURI()), "?")
+	route := s.find(methodName(head.Method()), path)
+	if route == nil {
+		return fasthttp.RequestConfig{ReadTimeout: s.app.config.ReadTimeout}
+	}
+	if length > route.maxBody {
+		head.Set("Expect", "100-continue") // the only way to be asked first; handlers do not see it
+	}
+	return fasthttp.RequestConfig{ReadTimeout: route.readTimeout}
+}
+
+func (s *server) find(method, path string) *route {
+	if checkPath(path) != nil {
+		return nil
+	}
+	return s.app.router.find(method, path)
+}
+
 // expect answers "Expect: 100-continue". A client is not invited to send a body that is
 // already known to be refused.
 func (s *server) expect(fast *fasthttp.RequestCtx) int {
 	h := copyHead(&fast.Request)
-	if checkPath(h.rawPath()) == nil {
-		route := s.app.router.find(h.method, h.rawPath())
-		if route != nil && Size(fast.Request.Header.ContentLength()) <= route.maxBody {
-			return http.StatusContinue
-		}
+	if route := s.find(h.method, h.rawPath()); route != nil && Size(fast.Request.Header.ContentLength()) <= route.maxBody {
+		return http.StatusContinue
 	}
 	connOf(fast).begin(fast).serve()
 	return fast.Response.StatusCode()
@@ -165,20 +197,26 @@ func (s *server) reject(fast *fasthttp.RequestCtx, err error) {
 		c.socket.mute() // nothing was asked: a port probe, or a browser's spare connection
 		return
 	}
-	r := &request{route: s.app.router.malformed, refusal: s.describe(err)}
+	r := &request{route: s.app.router.malformed, refusal: describe(&c.socket, err)}
 	c.open(r, fast)
 	c.unread, c.linger = false, true
 	r.serve()
 }
 
 // describe says what is wrong with a request without quoting any of it.
-func (s *server) describe(err error) error {
-	config := &s.app.config
+func describe(s *socket, err error) error {
+	config := s.config
 	if _, ok := errors.AsType[*fasthttp.ErrSmallBuffer](err); ok {
 		return Errorf(http.StatusRequestHeaderFieldsTooLarge, "the request line and headers are larger than the limit of %v", config.MaxHeader)
 	}
 	switch {
-	case errors.Is(err, os.ErrDeadlineExceeded), errors.Is(err, fasthttp.ErrTimeout):
+	case s.phase == beforeBody && s.timedOut:
+		return Errorf(http.StatusRequestTimeout, "the body came too slowly: none of it arrived")
+	case s.phase == beforeBody && errors.Is(err, io.ErrUnexpectedEOF):
+		return Errorf(http.StatusBadRequest, "the body ended before its first byte")
+	case s.timedOut && s.quitting():
+		return loop.ErrClosed
+	case s.timedOut:
 		return Errorf(http.StatusRequestTimeout, "the request did not arrive within %v", config.ReadTimeout)
 	case errors.Is(err, fasthttp.ErrUnsupportedTransferEncoding):
 		return Errorf(http.StatusNotImplemented, "the only Transfer-Encoding understood is a single \"chunked\", in HTTP/1.1")

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"crypto/tls"
 	"errors"
 	"net"
 	"os"
@@ -20,11 +21,12 @@ type socket struct {
 	phase    phase
 	patience time.Duration // for the next read
 	most     time.Duration // what patience can grow back to
-	headBy   time.Time
+	phaseBy  time.Time     // ends inHead and beforeBody
 	lastRead time.Time
+	timedOut bool // the last read did; fasthttp's errors do not always say
 	writeBy  time.Time
 	writeErr error
-	unsent   int // responses that fasthttp may still have in its buffer
+	unsent   bool // fasthttp may have some of a response in its buffer
 
 	// mu guards the read deadline, which shutdown and the disconnect watcher also move.
 	mu      sync.Mutex
@@ -38,6 +40,7 @@ type phase uint8
 const (
 	betweenRequests phase = iota
 	inHead
+	beforeBody
 	inBody
 	inPacedBody
 )
@@ -60,7 +63,21 @@ func (s *socket) init(raw net.Conn, config *Config) {
 func (s *socket) expectRequest(within time.Duration) { s.phase, s.patience = betweenRequests, within }
 
 // expectHead allows one ReadTimeout for all the reads that follow.
-func (s *socket) expectHead() { s.phase, s.headBy = inHead, time.Time{} }
+func (s *socket) expectHead() { s.phase, s.phaseBy = inHead, time.Time{} }
+
+// expectBodyBy says when a body's first byte is due.
+func (s *socket) expectBodyBy(by time.Time) { s.phase, s.phaseBy = beforeBody, by }
+
+// expectClose allows one ReadTimeout for the client to stop sending or, during shutdown,
+// a last call of its own.
+func (s *socket) expectClose() {
+	s.expectHead()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.quitBy.IsZero() {
+		s.quitBy = time.Now().Add(lastCall)
+	}
+}
 
 // expectBody allows the given pause before each read that follows.
 func (s *socket) expectBody(pause time.Duration) { s.phase, s.patience, s.most = inBody, pause, pause }
@@ -73,15 +90,18 @@ func (s *socket) mute() { s.writeErr = errMuted }
 
 func (s *socket) Read(p []byte) (int, error) {
 	began := time.Now()
-	if s.phase == inHead {
-		if s.headBy.IsZero() {
-			s.headBy = began.Add(s.config.ReadTimeout)
+	if s.phase == inHead || s.phase == beforeBody {
+		if s.phaseBy.IsZero() {
+			s.phaseBy = began.Add(s.config.ReadTimeout)
 		}
-		s.patience = s.headBy.Sub(began)
+		s.patience = s.phaseBy.Sub(began)
+	}
+	if s.phase <= inHead {
+		s.unsent = false // fasthttp flushes before it waits for a request
 	}
 	s.armRead(began)
 	n, err := s.Conn.Read(p)
-	s.lastRead = time.Now()
+	s.lastRead, s.timedOut = time.Now(), err != nil && errors.Is(err, os.ErrDeadlineExceeded)
 	if s.phase == inPacedBody {
 		s.patience = min(s.patience-s.lastRead.Sub(began)+time.Duration(n)*byteAllowance, s.most)
 	}
@@ -123,18 +143,32 @@ func (s *socket) stopWaiting() {
 	}
 }
 
+// quitting reports whether shutdown has stopped waiting for requests.
+func (s *socket) quitting() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return !s.quitBy.IsZero()
+}
+
+// cut closes the socket without waiting for anything. Any goroutine may call it.
+func (s *socket) cut() {
+	if secure, ok := s.Conn.(*tls.Conn); ok {
+		secure.NetConn().Close() // its own Close would first write a farewell
+	}
+	s.Conn.Close()
+}
+
 // Write fails only if the client takes nothing for a whole WriteTimeout.
 //
 // The kernel wakes a writer when much of its buffer, which can be megabytes, has drained,
 // so a slow and steady reader would look stalled. Trying again a few times within the
-// timeout finds any room at all. Windows cannot resume a write that has timed out, and
-// gets small writes instead.
+// timeout finds any room at all. Neither Windows nor a listener's own TLS can resume a
+// write that has timed out, and they get small writes instead.
 func (s *socket) Write(p []byte) (written int, err error) {
 	tries, piece := 4, len(p)
-	if runtime.GOOS == "windows" {
+	if _, secure := s.Conn.(*tls.Conn); secure || runtime.GOOS == "windows" {
 		tries, piece = 1, 32<<10
 	}
-	s.unsent = 0
 	for stalled := 0; s.writeErr == nil && written < len(p); {
 		if by, move := deadline(s.writeBy, time.Now(), s.config.WriteTimeout/time.Duration(tries)); move {
 			s.writeBy = by

@@ -12,7 +12,7 @@ func AccessLog() app.Middleware {
 	return func(next app.Handler) app.Handler {
 		return func(c *app.Ctx) error {
 			c.OnEndOffLoop(func(r app.Result) {
-				c.App().Log().Info().
+				line := c.App().Log().Info().
 					Str("request_id", c.ID()).
 					Str("route", c.Route()).
 					Str("method", c.Method()).
@@ -22,9 +22,11 @@ func AccessLog() app.Middleware {
 					Float64("duration_ms", milliseconds(r.Duration)).
 					Float64("wait_ms", milliseconds(r.Timing.Waiting)).
 					Float64("loop_ms", milliseconds(r.Timing.Running)).
-					Float64("await_ms", milliseconds(r.Timing.Awaiting)).
-					Stringer("remote", c.RemoteAddr().Addr()).
-					Msg("request")
+					Float64("await_ms", milliseconds(r.Timing.Awaiting))
+				if remote := c.RemoteAddr(); remote.IsValid() {
+					line.Stringer("remote", remote.Addr())
+				}
+				line.Msg("request")
 			})
 			return next(c)
 		}

@@ -18,6 +18,12 @@ const (
 	unreadyLag = 5 * time.Second
 )
 
+func (check Check) run(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	return check(ctx)
+}
+
 type health struct {
 	Status    string  `json:"status"`
 	LoopLagMS float64 `json:"loop_lag_ms"`
@@ -51,10 +57,8 @@ func ready(c *app.Ctx, checks []Check) error {
 	if lag := c.App().Loop().Lag(); lag > unreadyLag {
 		return app.Errorf(http.StatusServiceUnavailable, "the loop is %v behind", lag.Round(time.Second))
 	}
-	ctx, cancel := context.WithTimeout(c, checkTimeout)
-	defer cancel()
 	for _, check := range checks {
-		if err := check(ctx); err != nil {
+		if err := check.run(c); err != nil {
 			return &app.Error{Status: http.StatusServiceUnavailable, Detail: "something that the server depends on is failing", Err: err}
 		}
 	}

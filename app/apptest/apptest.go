@@ -92,7 +92,8 @@ func Start(t testing.TB, a *app.App) *Client {
 // return nil.
 func (c *Client) Shutdown() error { return c.stop() }
 
-// Dial opens a connection to the app, for a test that speaks HTTP itself.
+// Dial opens a connection to the app, for a test that speaks HTTP itself. It has no
+// buffer: a write lasts until the app has read it, so pipeline from another goroutine.
 func (c *Client) Dial(ctx context.Context) (net.Conn, error) { return c.listener.dial(ctx) }
 
 // WithHeader returns a client for the same app that also sends a header.

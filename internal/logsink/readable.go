@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -26,11 +28,18 @@ func Readable(out io.Writer, colour bool) io.Writer {
 		w.Out, w.NoColor, w.TimeFormat = out, !colour, "15:04:05.000"
 		w.FieldsExclude = []string{"stack"}
 		w.FormatPrepare = func(fields map[string]any) error {
-			if message, ok := fields[zerolog.MessageFieldName].(string); ok {
-				fields[zerolog.MessageFieldName] = inert(message)
+			// The console writer quotes string values, but neither names nor these parts.
+			for name, value := range maps.Clone(fields) {
+				if text, ok := value.(string); ok && slices.Contains(w.PartsOrder, name) {
+					fields[name] = inert(text)
+				} else if safe := inert(name); safe != name {
+					delete(fields, name)
+					fields[safe] = value
+				}
 			}
 			return nil
 		}
+		w.FormatFieldValue = func(value any) string { return inert(fmt.Sprintf("%s", value)) }
 		w.FormatExtra = func(fields map[string]any, line *bytes.Buffer) error {
 			if stack, ok := fields["stack"]; ok {
 				for frame := range strings.Lines(strings.ReplaceAll(fmt.Sprint(stack), "\t", "    ")) {

@@ -4,9 +4,12 @@ package logsink
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"sync"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/rs/zerolog"
 )
@@ -96,12 +99,35 @@ func (s *Sink) drain() {
 			log.Warn().Int64("lines", lost).Msg("dropped log lines, because the output was too slow")
 			batch = notice.Bytes()
 		}
+		batch = escapeControls(batch)
 		if n, err := s.out.Write(batch); err != nil {
 			s.mu.Lock()
 			s.dropped += int64(bytes.Count(batch[n:], []byte("\n")))
 			s.mu.Unlock()
 		}
 	}
+}
+
+// escapeControls escapes what JSON allows in a string, but a terminal would obey or a reader
+// take for the end of a line.
+func escapeControls(lines []byte) []byte {
+	active := func(r rune) bool {
+		return r >= 0x7f && (unicode.IsControl(r) || unicode.In(r, unicode.Zl, unicode.Zp, unicode.Bidi_Control))
+	}
+	var escaped []byte
+	for {
+		i := bytes.IndexFunc(lines, active)
+		if i < 0 {
+			break
+		}
+		r, size := utf8.DecodeRune(lines[i:])
+		escaped = fmt.Appendf(append(escaped, lines[:i]...), `\u%04x`, r)
+		lines = lines[i+size:]
+	}
+	if escaped == nil {
+		return lines
+	}
+	return append(escaped, lines...)
 }
 
 // Dropped returns how many lines have been lost so far.

@@ -7,6 +7,7 @@ import (
 	"mime"
 	"strings"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -27,6 +28,12 @@ func Decode(data []byte, charset string) ([]byte, error) {
 	return data, err
 }
 
+// Unmark returns data without its byte-order mark, and as UTF-8 if that was UTF-16's.
+func Unmark(data []byte) []byte {
+	data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data) // faults become U+FFFD
+	return data
+}
+
 // Charset returns the charset that a Content-Type names, or else fallback.
 func Charset(contentType, fallback string) string {
 	_, params, _ := mime.ParseMediaType(contentType) // a malformed parameter counts as absent
@@ -39,7 +46,8 @@ func isUTF8(charset string) bool {
 
 func newDecoder(charset string) (transform.Transformer, error) {
 	enc, err := htmlindex.Get(charset)
-	if err != nil {
+	// The web's index gives some retired charsets a decoder that discards the whole text.
+	if err != nil || enc == encoding.Replacement {
 		return nil, fmt.Errorf("the charset %.40q is not known; send UTF-8", charset)
 	}
 	return unicode.BOMOverride(enc.NewDecoder()), nil
