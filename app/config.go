@@ -67,7 +67,8 @@ type Config struct {
 	// JobBacklog is how many jobs may wait in each of those pools. More gets 503. Zero
 	// means 1,024.
 	JobBacklog int `env:"JOB_BACKLOG"`
-	// NoTuning keeps Run from raising GOMAXPROCS and lowering the CPU workers' priority.
+	// NoTuning keeps Run from raising GOMAXPROCS, lowering the CPU workers' priority and
+	// spacing out garbage collections.
 	NoTuning bool `env:"NO_TUNING"`
 
 	// LogLevel is debug, info, warn, error or off. Empty means info.

@@ -30,6 +30,7 @@ type conn struct {
 	serial    uint64 // of the last request; starts at random, so that ids do not collide
 	started   bool   // some of a request has arrived
 	linger    bool   // the client may still be sending when the connection is closed
+	response  response
 	exchange
 
 	// cancellable is the latest request to depend on its cancellation.
@@ -117,7 +118,7 @@ func (c *conn) unwound(recovered any) {
 	defer c.Close()
 	c.server.renew() // the old one will never forget this connection
 	r := c.request
-	if r == nil || r.res.sealed {
+	if r == nil || r.sealed {
 		if recovered != nil { // else a hook has called Goexit, and been reported
 			_ = loop.Panicked(c.server.app.loop.Context(), recovered)
 		}

@@ -92,7 +92,7 @@ func (c *Ctx) OnEnd(f func(*loop.Task, Result)) {
 // runs on the connection's goroutine, and holds up that connection's next request.
 func (c *Ctx) OnEndOffLoop(f func(Result)) {
 	if c.req.writable("OnEnd") {
-		c.req.onEnd = append(c.req.onEnd, f)
+		c.req.res.onEnd = append(c.req.res.onEnd, f)
 	}
 }
 

@@ -33,9 +33,9 @@ type request struct {
 	refusal error // takes the handler's place, so that middleware sees it
 	inTask  bool  // stays set if runtime.Goexit ends the handler's task
 	onLoop  bool
-	res     response
+	sealed  bool        // the response is fasthttp's; only the connection's goroutine looks
+	res     *response   // the connection's, so use it only while writable
 	timing  loop.Timing // as of the handler's return
-	onEnd   []func(Result)
 }
 
 // begin makes the request that fasthttp has parsed the connection's current one.
@@ -53,7 +53,7 @@ func (c *conn) begin(fast *fasthttp.RequestCtx) *request {
 
 func (c *conn) open(r *request, fast *fasthttp.RequestCtx) {
 	c.serial++
-	r.conn, r.serial = c, c.serial
+	r.conn, r.serial, r.res = c, c.serial, &c.response
 	r.ctx = Ctx{r.scope.Open(r.route.label, r), r}
 	c.exchange = exchange{request: r, fast: fast, arrived: c.socket.lastRead}
 	c.socket.expectBody(r.route.readTimeout)
@@ -84,7 +84,7 @@ func (r *request) serve() {
 func (r *request) admit(c *Ctx) error {
 	x, route := &r.conn.exchange, r.route
 	a := route.group.app
-	if r.res.sealed || x.admitted != nil {
+	if r.sealed || x.admitted != nil {
 		return errors.New("app: off-loop middleware called the next handler twice, or too late")
 	}
 	requests := &a.requests
@@ -126,7 +126,7 @@ func (r *request) leaveLoop() {
 // could have.
 func (r *request) writable(call string) bool {
 	if goid.Get() == r.conn.goroutine {
-		return !r.res.sealed
+		return !r.sealed
 	}
 	if !r.route.group.app.loop.Held() {
 		loop.MustHold(&r.ctx, "app: Ctx."+call)
@@ -144,10 +144,11 @@ func (c *conn) end() {
 	c.exchange = exchange{}
 	r.watch.stop(r)
 	r.scope.Cancel(nil)
-	r.res.release()
+	r.sealed = true
 	defer x.release()
+	defer r.res.reset()
 
-	if len(r.onEnd) > 0 {
+	if len(r.res.onEnd) > 0 {
 		x.result.Duration, x.result.Timing = time.Since(x.arrived), r.timing
 		if x.result.Err == nil {
 			x.result.Err = c.socket.writeErr
@@ -172,10 +173,9 @@ func (x *exchange) release() {
 
 // callHooks defers each, so that all run even if one calls runtime.Goexit.
 func (r *request) callHooks(result Result) {
-	for _, hook := range r.onEnd {
+	for _, hook := range r.res.onEnd {
 		defer r.callHook(hook, result)
 	}
-	r.onEnd = nil
 }
 
 func (r *request) callHook(hook func(Result), result Result) {

@@ -11,7 +11,7 @@ const keptAliveUnread = 64 << 10
 // respond hands the response, or the problem that err stands for, to fasthttp, which
 // writes it once the handler has returned.
 func (r *request) respond(err error) {
-	c, res := r.conn, &r.res
+	c, res := r.conn, r.res
 	if err == nil {
 		err = res.failure
 	}
@@ -20,7 +20,7 @@ func (r *request) respond(err error) {
 	} else if res.status == 0 {
 		res.status = http.StatusNoContent
 	}
-	res.sealed = true
+	r.sealed = true
 	c.result = Result{Status: res.status, Err: err}
 
 	out := &c.fast.Response
@@ -45,10 +45,10 @@ func (r *request) respond(err error) {
 	if c.linger = c.linger || c.server.retiring.Load(); c.linger {
 		out.SetConnectionClose()
 	}
-	if len(r.onEnd) > 0 && !c.linger {
+	if len(r.res.onEnd) > 0 && !c.linger {
 		// Any deadline makes fasthttp flush this response, even if more requests wait
 		// behind it, so the hooks do run after its last byte.
 		_ = c.fast.SetWriteDeadline(time.Time{})
 	}
-	c.socket.unsent = len(r.onEnd) == 0 && !c.unread
+	c.socket.unsent = len(r.res.onEnd) == 0 && !c.unread
 }

@@ -23,11 +23,11 @@ const (
 // A response is built in memory, and written after the handler's last turn.
 type response struct {
 	status      int
-	sealed      bool // handed to fasthttp; only the connection's goroutine looks
 	contentType string
 	headers     []header
 	body        *[]byte // from bodies
 	failure     error   // of encoding the body, in case the handler drops it
+	onEnd       []func(Result)
 }
 
 // bodies recycles response buffers. Handlers never see one.
@@ -48,11 +48,13 @@ func (res *response) start(status int, contentType string) *[]byte {
 	return res.body
 }
 
-func (res *response) release() {
+// reset readies res for the connection's next request.
+func (res *response) reset() {
 	if res.body != nil && cap(*res.body) <= largestPooledBody {
 		bodies.Put(res.body)
 	}
-	res.body = nil
+	clear(res.headers)
+	*res = response{headers: res.headers[:0]}
 }
 
 // Status answers with a status and no body.

@@ -20,6 +20,8 @@ import (
 // Unless [Config.NoTuning] is set, Run protects the loop from the CPU pool: it raises
 // GOMAXPROCS by the number of workers until it returns, and on Linux lowers their
 // priority. It leaves GOMAXPROCS alone if that has been set, or a CPU quota applies.
+// It also lets 16 MiB more garbage gather between collections, unless GOGC or GOMEMLIMIT
+// is set.
 func (a *App) Run(ctx context.Context) error {
 	if a.configErr != nil {
 		return a.configErr
@@ -41,6 +43,7 @@ func (a *App) Run(ctx context.Context) error {
 	if !a.config.NoTuning {
 		plan, release := procs.Reserve(cpu.Workers)
 		defer release()
+		defer procs.CollectLessOften()()
 		cpu = workers.Options{Workers: plan.Workers, LowPriority: true}
 		a.logPlan(plan)
 	}
