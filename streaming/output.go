@@ -1,0 +1,117 @@
+package streaming
+
+import (
+	"context"
+	"errors"
+
+	"github.com/oneloop-go/oneloop/loop"
+)
+
+// chunkSize is the size past which a chunk is sent.
+const chunkSize = 48 << 10
+
+// An output is where a body's producer adds its bytes. As with rows, it calls pace after each add.
+type output struct {
+	*pipe[byte]
+
+	// The producer may set these before its first add.
+	contentType string
+	length      int64
+
+	lifetime context.Context
+	cancel   context.CancelFunc
+	chunk    []byte // the last one taken
+	unsent   bool   // chunk is the first, which Open took
+}
+
+// errStopping ends an endless body.
+var errStopping = errors.New("streaming: the server is shutting down")
+
+// produced is the body of what produce adds to out, on a flow's goroutine.
+func produced(contentType, extension string, produce func(f *flow, out *output) error) Body {
+	open := func(c loop.Context, client Client, s *Stream) (err error) {
+		out := &output{pipe: newPipe[byte](chunkSize), contentType: contentType, length: -1, unsent: true}
+		stop := start(client.Lifetime, out, func(f *flow) error { return produce(f, out) })
+		lifetime, cancel := context.WithCancelCause(client.Lifetime)
+		out.lifetime, out.cancel = lifetime, func() { cancel(nil); stop() }
+
+		first := c
+		if s.Endless {
+			var release context.CancelFunc
+			first, release = loop.WithCancel(c)
+			defer release()
+			go func() {
+				select {
+				case <-client.Stopping:
+					cancel(errStopping)
+					release()
+				case <-lifetime.Done():
+				}
+			}()
+		}
+		out.chunk, err = wait(first, func(ctx context.Context) ([]byte, error) { return out.take(ctx, nil) })
+		if err != nil {
+			if errors.Is(context.Cause(lifetime), errStopping) {
+				err = loop.ErrClosed
+			}
+			out.stop()
+			return err
+		}
+		s.chunks, s.ContentType, s.Length = out, out.contentType, out.length
+		return nil
+	}
+	return Body{contentType: contentType, extension: extension, open: open}
+}
+
+func (o *output) next() (chunk []byte, err error) {
+	if o.unsent {
+		o.unsent = false
+		return o.chunk, nil
+	}
+	if o.chunk, err = o.take(o.lifetime, o.chunk); errors.Is(err, errStopping) {
+		return nil, nil
+	}
+	return o.chunk, err
+}
+
+func (o *output) stop() { o.cancel() }
+
+// An encoder writes one reading of a source. Anything that comes before the first row goes out
+// with that row, so that a source that fails at once has sent nothing.
+type encoder[T any] struct {
+	row func(dst []byte, row *T, first bool) ([]byte, error)
+	end func(dst []byte, empty bool) []byte // may be nil
+}
+
+// encoded is the body of a source's rows.
+func encoded[T any](rows Source[T], contentType, extension string, newEncoder func() (encoder[T], error)) Body {
+	return produced(contentType, extension, func(f *flow, out *output) error {
+		enc, err := newEncoder()
+		if err != nil {
+			return err
+		}
+		var text []byte
+		first := true
+		err = rows.run(f, func(row *T) (err error) {
+			if text, err = enc.row(text[:0], row, first); err == nil && len(text) > 0 {
+				out.add(text...)
+				first = false
+			}
+			return err
+		})
+		if err == nil {
+			err = f.failure()
+		}
+		if err == nil && enc.end != nil {
+			out.add(enc.end(text[:0], first)...)
+		}
+		return err
+	})
+}
+
+// Bytes is the body of a source's byte slices, end to end.
+func Bytes(contentType string, pieces Source[[]byte]) Body {
+	return produced(contentType, "", func(f *flow, out *output) error {
+		return pieces.run(f, func(piece *[]byte) error { out.add(*piece...); return nil })
+	})
+}

@@ -1,0 +1,121 @@
+package streaming
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+const (
+	// linger is how long a row waits for others to share its chunk.
+	linger = 10 * time.Millisecond
+	// heaviestBatch ends a batch of large rows early.
+	heaviestBatch = 1 << 20
+)
+
+// A pipe gathers what one goroutine adds into chunks that another takes. While the reader works
+// on one chunk, the producer fills the next, and then waits.
+type pipe[E any] struct {
+	capacity   int
+	news, room chan struct{} // nudges, for the reader and the producer
+
+	// The producer owns these.
+	length int // of filling, when it last looked
+	weight int // of the rows in it
+
+	mu       sync.Mutex
+	filling  []E
+	blocked  bool // the producer waits for filling to be taken
+	finished bool
+	err      error
+}
+
+func newPipe[E any](capacity int) *pipe[E] {
+	return &pipe[E]{capacity: capacity, news: make(chan struct{}, 1), room: make(chan struct{}, 1)}
+}
+
+func nudge(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// add never waits, so it may run on the loop. What is added in one call stays in one chunk.
+func (p *pipe[E]) add(items ...E) {
+	p.mu.Lock()
+	first := len(p.filling) == 0
+	p.filling = append(p.filling, items...)
+	p.length = len(p.filling)
+	p.mu.Unlock()
+	if first {
+		p.weight = 0
+		nudge(p.news)
+	}
+}
+
+// full adds to the chunk's weight, and reports whether the producer should call drain.
+func (p *pipe[E]) full(size int) bool {
+	p.weight += size
+	return p.length >= p.capacity || p.weight >= heaviestBatch
+}
+
+// drain waits for a full chunk to be taken.
+func (p *pipe[E]) drain(ctx context.Context) error {
+	if !p.full(0) {
+		return context.Cause(ctx)
+	}
+	p.length, p.weight = 0, 0
+	p.mu.Lock()
+	blocked := len(p.filling) > 0
+	p.blocked = blocked
+	p.mu.Unlock()
+	if blocked {
+		nudge(p.news)
+		select {
+		case <-p.room:
+		case <-ctx.Done():
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func (p *pipe[E]) finish(err error) {
+	p.mu.Lock()
+	p.finished, p.err = true, err
+	p.mu.Unlock()
+	nudge(p.news)
+}
+
+// take waits for a chunk, and leaves spare to be filled next. After the last one it returns an
+// empty chunk, with the producer's error.
+func (p *pipe[E]) take(ctx context.Context, spare []E) ([]E, error) {
+	var overdue <-chan time.Time
+	for impatient := false; ctx.Err() == nil; {
+		p.mu.Lock()
+		chunk, finished, err := p.filling, p.finished, p.err
+		ready := len(chunk) > 0 && (p.blocked || finished || impatient)
+		if ready {
+			if p.blocked {
+				nudge(p.room)
+			}
+			p.filling, p.blocked = spare[:0], false
+		}
+		p.mu.Unlock()
+		switch {
+		case ready:
+			return chunk, nil
+		case finished:
+			return nil, err
+		case len(chunk) > 0 && overdue == nil:
+			overdue = time.After(linger)
+		}
+		select {
+		case <-p.news:
+		case <-overdue:
+			impatient = true
+		case <-ctx.Done():
+		}
+	}
+	return nil, context.Cause(ctx)
+}

@@ -1,0 +1,122 @@
+package streaming
+
+import (
+	"bytes"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/oneloop-go/oneloop/internal/accept"
+	"github.com/oneloop-go/oneloop/loop"
+)
+
+// A Stream is a [Body] that has been opened. Only a server needs it.
+type Stream struct {
+	// The response's headers. An empty one is left out.
+	ContentType, ContentEncoding, Disposition, Vary string
+
+	Length  int64 // in bytes, or -1 if that is not known
+	Endless bool  // it ends at shutdown
+	Events  bool  // it must not be cached or held back, and its hub limits how many there are
+
+	client Client
+	chunks chunks
+}
+
+// chunks is where a stream's bytes come from.
+type chunks interface {
+	// next blocks, off the loop, for a chunk that is valid until the next call. An empty one is
+	// the end. It fails once the client's lifetime has ended.
+	next() ([]byte, error)
+	// stop releases everything. It never blocks, and any goroutine may call it, more than once.
+	stop()
+}
+
+// Gzip has the stream compressed, if its client accepts that. Events never are: a compressor
+// for each subscriber would cost far more than the subscriber does.
+func (s *Stream) Gzip() {
+	if s.Events || strings.Contains(s.Vary, "Accept-Encoding") {
+		return
+	}
+	s.Vary = strings.TrimPrefix(s.Vary+", Accept-Encoding", ", ")
+	if accept.Gzip(s.client.AcceptEncoding) {
+		s.ContentEncoding, s.Length = "gzip", -1
+	}
+}
+
+// WriteTo writes the stream with one call of w for each chunk. Call it once, off the loop. If it
+// fails, what has been written is incomplete, and the server must make that plain to the client.
+func (s *Stream) WriteTo(w io.Writer) (written int64, err error) {
+	returned := false
+	defer func() {
+		if !returned {
+			err = loop.Panicked(s.client.Lifetime, recover())
+		}
+	}()
+	written, err = s.writeTo(w)
+	returned = true
+	return written, err
+}
+
+func (s *Stream) writeTo(w io.Writer) (written int64, err error) {
+	var zip *compressor
+	if s.ContentEncoding != "" {
+		zip = compressors.Get().(*compressor)
+		zip.reset(streamsOf(s.client.Lifetime).bench)
+		defer compressors.Put(zip)
+	}
+	for last := false; !last; {
+		chunk, err := s.chunks.next()
+		if last = len(chunk) == 0; err == nil && zip != nil {
+			chunk, err = zip.compress(s.client.Lifetime, chunk)
+		}
+		if err == nil && len(chunk) > 0 {
+			var n int
+			n, err = w.Write(chunk)
+			written += int64(n)
+		}
+		if err != nil {
+			return written, err // and gzip gets no trailer
+		}
+	}
+	return written, nil
+}
+
+// Close cancels the stream's source, without waiting for it. Any goroutine may call it.
+func (s *Stream) Close() { s.chunks.stop() }
+
+type compressor struct {
+	zip  *gzip.Writer
+	out  bytes.Buffer
+	seat *seat
+}
+
+var compressors = sync.Pool{New: func() any {
+	zip, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // fails only for a bad level
+	return &compressor{zip: zip}
+}}
+
+func (c *compressor) reset(b bench) {
+	c.zip.Reset(&c.out)
+	c.seat = &seat{bench: b}
+}
+
+// compress returns all that the client needs to read chunk or, for an empty one, the trailer.
+func (c *compressor) compress(ctx loop.Context, chunk []byte) ([]byte, error) {
+	if len(chunk) >= chunkSize {
+		if err := c.seat.take(ctx); err != nil {
+			return nil, err
+		}
+		defer c.seat.leave()
+	}
+	c.out.Reset()
+	_, err := c.zip.Write(chunk)
+	if err == nil && len(chunk) == 0 {
+		err = c.zip.Close()
+	} else if err == nil {
+		err = c.zip.Flush()
+	}
+	return c.out.Bytes(), err
+}
