@@ -1,0 +1,188 @@
+package sqlscan
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"strings"
+	"time"
+)
+
+// A setter stores a driver's value in dst, which is zero. It may keep src.
+type setter func(dst reflect.Value, src any) error
+
+var (
+	timeType = reflect.TypeFor[time.Time]()
+
+	errNull = errors.New("it is NULL; use a pointer or sql.Null")
+)
+
+// setterFor returns nil if t is not a single value.
+func setterFor(t reflect.Type) setter {
+	switch t {
+	case timeType:
+		return setTime
+	case reflect.TypeFor[sql.NullTime](), reflect.TypeFor[sql.Null[time.Time]]():
+		return setNullTime
+	}
+	if reflect.PointerTo(t).Implements(reflect.TypeFor[sql.Scanner]()) {
+		return func(dst reflect.Value, src any) error { return dst.Addr().Interface().(sql.Scanner).Scan(inUTC(src)) }
+	}
+	switch t.Kind() {
+	case reflect.Int, reflect.Int8, reflect.Int16, reflect.Int32, reflect.Int64:
+		return setInt
+	case reflect.Uint, reflect.Uint8, reflect.Uint16, reflect.Uint32, reflect.Uint64:
+		return setUint
+	case reflect.Float32, reflect.Float64:
+		return setFloat
+	case reflect.Bool:
+		return setBool
+	case reflect.String:
+		return setString
+	case reflect.Slice:
+		if t.Elem().Kind() == reflect.Uint8 {
+			return setBytes
+		}
+	case reflect.Interface:
+		if t.NumMethod() == 0 {
+			return setAny
+		}
+	case reflect.Pointer:
+		if set := setterFor(t.Elem()); set != nil {
+			return func(dst reflect.Value, src any) error {
+				if src == nil {
+					return nil
+				}
+				dst.Set(reflect.New(t.Elem()))
+				return set(dst.Elem(), src)
+			}
+		}
+	}
+	return nil
+}
+
+// as converts src by the rules of database/sql.
+func as[V any](src any) (v V, err error) {
+	if v, ok := src.(V); ok {
+		return v, nil
+	}
+	if src == nil {
+		return v, errNull
+	}
+	var converted sql.Null[V]
+	err = converted.Scan(inUTC(src))
+	return converted.V, err
+}
+
+// whole turns a float with no fraction into an integer, which database/sql does only below a million.
+func whole(src any) any {
+	if f, ok := src.(float64); ok && f == math.Trunc(f) && math.Abs(f) <= 1<<53 {
+		return int64(f)
+	}
+	return src
+}
+
+func setInt(dst reflect.Value, src any) error {
+	n, err := as[int64](whole(src))
+	if dst.OverflowInt(n) {
+		return fmt.Errorf("%d is out of range", n)
+	}
+	dst.SetInt(n)
+	return err
+}
+
+func setUint(dst reflect.Value, src any) (err error) {
+	var n uint64
+	if signed, ok := src.(int64); ok && signed >= 0 {
+		n = uint64(signed)
+	} else {
+		n, err = as[uint64](whole(src))
+	}
+	if dst.OverflowUint(n) {
+		return fmt.Errorf("%d is out of range", n)
+	}
+	dst.SetUint(n)
+	return err
+}
+
+func setFloat(dst reflect.Value, src any) error {
+	if n, ok := src.(int64); ok {
+		dst.SetFloat(float64(n))
+		return nil
+	}
+	f, err := as[float64](src)
+	if dst.OverflowFloat(f) {
+		return fmt.Errorf("%g is out of range", f)
+	}
+	dst.SetFloat(f)
+	return err
+}
+
+func setBool(dst reflect.Value, src any) error {
+	b, err := as[bool](truth(src))
+	dst.SetBool(b)
+	return err
+}
+
+// truth turns SQLite's 0 and 1 into booleans.
+func truth(src any) any {
+	if n, ok := src.(int64); ok && (n == 0 || n == 1) {
+		return n == 1
+	}
+	return src
+}
+
+func setString(dst reflect.Value, src any) error {
+	s, err := as[string](src)
+	dst.SetString(s)
+	return err
+}
+
+func setBytes(dst reflect.Value, src any) error {
+	if src == nil {
+		return nil
+	}
+	b, err := as[[]byte](src)
+	dst.SetBytes(b)
+	return err
+}
+
+func setAny(dst reflect.Value, src any) error {
+	*dst.Addr().Interface().(*any) = inUTC(src)
+	return nil
+}
+
+func setTime(dst reflect.Value, src any) error {
+	t, err := as[time.Time](instant(src))
+	*dst.Addr().Interface().(*time.Time) = t
+	return err
+}
+
+func setNullTime(dst reflect.Value, src any) error {
+	return dst.Addr().Interface().(sql.Scanner).Scan(instant(src))
+}
+
+func inUTC(src any) any {
+	if t, ok := src.(time.Time); ok && t.Location() != time.UTC {
+		return t.UTC()
+	}
+	return src
+}
+
+// timeLayouts are those of SQLite's date functions. Parsing accepts a fraction after the seconds.
+var timeLayouts = []string{"2006-01-02 15:04:05Z07:00", time.DateTime, time.DateOnly, "2006-01-02 15:04Z07:00", "2006-01-02 15:04"}
+
+// instant turns text that is a time into one. SQLite has only text for the value of an expression.
+func instant(src any) any {
+	if text, ok := src.(string); ok {
+		text = strings.Replace(text, "T", " ", 1)
+		for _, layout := range timeLayouts {
+			if t, err := time.Parse(layout, text); err == nil {
+				return t.UTC()
+			}
+		}
+	}
+	return inUTC(src)
+}

@@ -1,0 +1,99 @@
+package streaming
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/oneloop-go/oneloop/internal/sqlgate"
+	"github.com/oneloop-go/oneloop/internal/sqlscan"
+	"github.com/oneloop-go/oneloop/workers"
+)
+
+// Query is the source of a query's rows. T is as for [workers.QueryOne]. The arguments are copied
+// before it returns, one level deep; what lies deeper is handed over.
+//
+// Each reading holds one of db's connections, and readings may hold three quarters of them, or 32
+// if db has no limit. One more waits up to five seconds, and then fails with
+// [workers.ErrOverloaded]. A db that is limited to one connection cannot stream.
+func Query[T any](db *sql.DB, query string, args ...any) Source[T] {
+	args, badArgs := sqlscan.Snapshot(args)
+	return Source[T]{func(f *flow, put func(*T) error) error {
+		if badArgs != nil {
+			return badArgs
+		}
+		ticket, err := admitCursor(f, db)
+		if err != nil {
+			return err
+		}
+		defer ticket.Leave()
+
+		ctx, cancel := context.WithCancel(f)
+		defer cancel()
+		rows, err := db.QueryContext(ctx, query, args...)
+		if err == nil {
+			defer rows.Close()
+			defer cancel() // first, or PostgreSQL's driver would read the remaining rows
+			err = putRows(f, rows, put)
+		}
+		if err != nil && f.Err() != nil {
+			return f.failure() // and not the driver's word for being interrupted
+		}
+		return err
+	}}
+}
+
+func putRows[T any](f *flow, rows *sql.Rows, put func(*T) error) error {
+	reader, err := sqlscan.New[T](rows)
+	if err != nil {
+		return err
+	}
+	for rows.Next() {
+		row, size, err := reader.Read()
+		if err != nil {
+			return err
+		}
+		if err := put(row); err != nil {
+			return err
+		}
+		if err := f.pace(size); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+const (
+	cursorWait       = 5 * time.Second
+	unlimitedCursors = 32 // for a database with no limit on its connections
+)
+
+// cursors is shared by every loop, as a database may be.
+var cursors sqlgate.Gate
+
+func admitCursor(ctx context.Context, db *sql.DB) (*sqlgate.Ticket, error) {
+	places := unlimitedCursors
+	if limit := db.Stats().MaxOpenConnections; limit > 0 {
+		places = limit - 1 - (limit-1)/4
+	}
+	if places == 0 {
+		return nil, errors.New("streaming: a query would hold the database's only connection; raise SetMaxOpenConns to 2 or more")
+	}
+	ticket := cursors.Join(db, places, math.MaxInt)
+	if ticket.Admitted == nil {
+		return ticket, nil
+	}
+	select {
+	case <-ticket.Admitted:
+		return ticket, nil
+	case <-ctx.Done():
+		ticket.Leave()
+		return nil, context.Cause(ctx)
+	case <-time.After(cursorWait):
+		ticket.Leave()
+		return nil, fmt.Errorf("streaming: the database's %d cursors stayed busy for %v: %w", places, cursorWait, workers.ErrOverloaded)
+	}
+}

@@ -1,0 +1,71 @@
+// Package postgres opens a PostgreSQL database through pgx, with a bounded pool.
+package postgres
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
+	"github.com/jackc/pgx/v5/stdlib"
+)
+
+const (
+	connections    = 20
+	connectTimeout = 10 * time.Second
+	// cancelTimeout is how long the server has to stop a cancelled query, before its connection is cut.
+	cancelTimeout = time.Second
+)
+
+// Open connects to the database that url names, as postgres://user:password@host/name or as
+// libpq's keywords and values. Its errors never quote url. Open blocks, so call it before the loop
+// runs, or in a job.
+//
+// The database has up to 20 connections, which SetMaxOpenConns changes. The caller closes it.
+func Open(url string) (*sql.DB, error) {
+	config, err := parse(url)
+	if err != nil {
+		return nil, err
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = connectTimeout
+	}
+	// By default a cancellation cuts the connection, and the server's answer is lost with it.
+	config.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
+		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: cancelTimeout}
+	}
+	db := stdlib.OpenDB(*config)
+	db.SetMaxOpenConns(connections)
+	db.SetMaxIdleConns(connections)
+	db.SetConnMaxIdleTime(5 * time.Minute)
+	db.SetConnMaxLifetime(time.Hour)
+	if err := db.PingContext(context.Background()); err != nil {
+		db.Close()
+		return nil, fmt.Errorf("postgres: %w", err)
+	}
+	return db, nil
+}
+
+var errURL = errors.New("postgres: the URL is not valid: write postgres://user:password@host:port/name, " +
+	"percent-encode any of @ / ? # % and spaces in the password, and check the options and the files that they name")
+
+func parse(url string) (*pgx.ConnConfig, error) {
+	if url = strings.TrimSpace(url); url == "" {
+		return nil, errors.New("postgres: the URL is empty")
+	}
+	// The parser's errors quote its input, and cannot find the password in input that is malformed.
+	config, err := pgx.ParseConfig(url)
+	if err != nil {
+		return nil, errURL
+	}
+	// A password with a bare @ or / spills into the parts that a connection error names.
+	if strings.Contains(url, "://") && strings.Contains(config.Host+config.Database, "@") {
+		return nil, errURL
+	}
+	return config, nil
+}

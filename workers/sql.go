@@ -1,0 +1,190 @@
+package workers
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/oneloop-go/oneloop/internal/sqlscan"
+	"github.com/oneloop-go/oneloop/loop"
+)
+
+// QueryOne gives the first row of a query, or fails with [sql.ErrNoRows]. Loop only.
+//
+// T is a struct with a field for each column, a single value such as an int or a [sql.Scanner],
+// or [Row]. A field is named by its db tag, or else its json tag, or else itself; case and
+// underscores do not count.
+//
+// The arguments are copied before it returns, one level deep. What lies deeper, such as the
+// slices in a slice, is borrowed until the promise has settled.
+func QueryOne[T any](c loop.Context, db *sql.DB, query string, args ...any) *loop.Promise[T] {
+	loop.MustHold(c, "workers.QueryOne")
+	return statement(c, db, mayWrite(query), args, func(ctx context.Context, args []any) (T, error) {
+		return ScanOne[T](ctx, db, query, args...)
+	})
+}
+
+// QueryAll is [QueryOne] for every row. They are all held in memory, so bound the query, or stream it.
+func QueryAll[T any](c loop.Context, db *sql.DB, query string, args ...any) *loop.Promise[[]T] {
+	loop.MustHold(c, "workers.QueryAll")
+	return statement(c, db, mayWrite(query), args, func(ctx context.Context, args []any) ([]T, error) {
+		return ScanAll[T](ctx, db, query, args...)
+	})
+}
+
+// Exec runs a statement, and gives the number of rows that it changed. Its arguments are copied
+// as those of [QueryOne] are. Loop only.
+//
+// A driver cannot say whether an interrupted write took place. So one that has begun is
+// interrupted only if it is still running a second after its cancellation.
+func Exec(c loop.Context, db *sql.DB, query string, args ...any) *loop.Promise[int64] {
+	loop.MustHold(c, "workers.Exec")
+	return statement(c, db, true, args, func(ctx context.Context, args []any) (int64, error) {
+		result, err := db.ExecContext(ctx, query, args...)
+		if err != nil {
+			return 0, err
+		}
+		return result.RowsAffected()
+	})
+}
+
+// Tx runs a whole transaction as one job. Call it on the loop; job runs off it, and must use tx
+// and not db. The transaction is rolled back if job fails or panics, or has been cancelled by the
+// time it returns. Otherwise it is committed, and nothing interrupts that.
+func Tx[T any](c loop.Context, db *sql.DB, job func(ctx context.Context, tx *sql.Tx) (T, error)) *loop.Promise[T] {
+	loop.MustHold(c, "workers.Tx")
+	return databaseJob(c, db, true, func(ctx context.Context) (none T, _ error) {
+		// Drivers commit under the context that began the transaction, so it obeys ctx only until then.
+		lasting, abort := context.WithCancel(context.WithoutCancel(ctx))
+		defer abort()
+		detach := context.AfterFunc(ctx, abort)
+		tx, err := db.BeginTx(lasting, nil)
+		detach()
+		if err != nil {
+			return none, err
+		}
+		defer tx.Rollback() //nolint:errcheck // Whatever made it necessary is the error to report.
+		if err := ctx.Err(); err != nil {
+			return none, err
+		}
+		value, err := job(ctx, tx)
+		if err == nil {
+			err = ctx.Err()
+		}
+		if err == nil {
+			err = tx.Commit()
+		}
+		if err != nil {
+			return none, err
+		}
+		return value, nil
+	})
+}
+
+// DoTx is [Tx] for a job that returns only an error.
+func DoTx(c loop.Context, db *sql.DB, job func(ctx context.Context, tx *sql.Tx) error) *loop.Promise[loop.Void] {
+	return Tx(c, db, func(ctx context.Context, tx *sql.Tx) (loop.Void, error) { return loop.Void{}, job(ctx, tx) })
+}
+
+// A Querier is a *sql.DB, a *sql.Tx or a *sql.Conn.
+type Querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+// ScanOne is [QueryOne] for use inside a transaction or another job. It blocks.
+func ScanOne[T any](ctx context.Context, q Querier, query string, args ...any) (none T, _ error) {
+	rows, err := scan[T](ctx, q, query, args, true)
+	if err != nil {
+		return none, err
+	}
+	if len(rows) == 0 {
+		return none, sql.ErrNoRows
+	}
+	return rows[0], nil
+}
+
+// ScanAll is [QueryAll] for use inside a transaction or another job. It blocks.
+func ScanAll[T any](ctx context.Context, q Querier, query string, args ...any) ([]T, error) {
+	return scan[T](ctx, q, query, args, false)
+}
+
+func scan[T any](ctx context.Context, q Querier, query string, args []any, firstOnly bool) (all []T, _ error) {
+	rows, err := q.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	reader, err := sqlscan.New[T](rows)
+	if err != nil {
+		return nil, err
+	}
+	for rows.Next() {
+		row, _, err := reader.Read()
+		if err != nil {
+			return nil, err
+		}
+		if all = append(all, *row); firstOnly {
+			break
+		}
+	}
+	// A write that returns rows is committed, or not, only as they are closed.
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+// writeGrace is how long a cancelled write may still take.
+const writeGrace = time.Second
+
+// statement queues a job that runs one statement outside any transaction.
+func statement[T any](c loop.Context, db *sql.DB, writes bool, args []any, run func(context.Context, []any) (T, error)) *loop.Promise[T] {
+	args, err := sqlscan.Snapshot(args)
+	if err != nil {
+		return loop.Reject[T](c, err)
+	}
+	return databaseJob(c, db, writes, func(ctx context.Context) (T, error) {
+		if !writes {
+			return run(ctx, args)
+		}
+		patient, interrupt := context.WithCancel(context.WithoutCancel(ctx))
+		defer interrupt()
+		defer context.AfterFunc(ctx, func() {
+			select {
+			case <-time.After(writeGrace):
+				interrupt()
+			case <-patient.Done():
+			}
+		})()
+		return run(patient, args)
+	})
+}
+
+var returning = regexp.MustCompile(`(?i)\breturning\b`)
+
+// mayWrite guesses whether a query changes rows. The guess decides only how it is scheduled.
+func mayWrite(query string) bool {
+	const verb = "select"
+	query = strings.TrimSpace(query)
+	return !strings.EqualFold(query[:min(len(query), len(verb))], verb) && returning.MatchString(query)
+}
+
+// asCancellation makes a cancelled job's failure match its context's error. Drivers have errors of
+// their own for an interrupted statement.
+func asCancellation(ctx context.Context, err error) error {
+	switch cancelled := ctx.Err(); {
+	case err == nil || cancelled == nil || errors.Is(err, cancelled):
+		return err
+	case errors.Is(err, context.Canceled): // of a context that stood in for ctx
+		return cancelled
+	default:
+		return fmt.Errorf("%w: %w", cancelled, err)
+	}
+}

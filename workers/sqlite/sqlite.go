@@ -1,0 +1,70 @@
+// Package sqlite opens a SQLite database that is ready for concurrent use. It needs no cgo.
+package sqlite
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"modernc.org/sqlite"
+)
+
+const connections = 32
+
+var settings = url.Values{
+	"_pragma": {
+		"busy_timeout(10000)",
+		"foreign_keys(1)",
+		"journal_mode(WAL)",
+		"journal_size_limit(67108864)", // the log grows while a long read lasts; this shrinks it again
+	},
+	"_txlock":      {"immediate"}, // a transaction that read first could not wait for the write lock
+	"_dqs":         {"0"},         // a mistyped "column" is an error, not a string
+	"_time_format": {"sqlite"},
+	"_timezone":    {"UTC"}, // so that times compare and sort as text
+}.Encode()
+
+// Open opens the database file at path, and makes it if its folder has none. Path is a file's
+// name, never a URI. Open blocks, so call it before the loop runs, or in a job.
+//
+// The database has a write-ahead log, enforces foreign keys, stores times in UTC, and waits up to
+// ten seconds for another writer. It has up to 32 connections. The caller closes it.
+func Open(path string) (*sql.DB, error) {
+	if path == "" || path == ":memory:" {
+		return nil, errors.New("sqlite: a database in memory cannot be shared by connections; give the path of a file")
+	}
+	db, err := open(path)
+	if err != nil {
+		return nil, fmt.Errorf("sqlite: open %q: %w", path, err)
+	}
+	return db, nil
+}
+
+func open(path string) (*sql.DB, error) {
+	if strings.ContainsRune(path, 0) {
+		return nil, errors.New("the path has a NUL byte")
+	}
+	// Later connections must find the same file, whatever the working directory is by then.
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: settings}
+	connector, err := sqlite.NewConnector(uri.String())
+	if err != nil {
+		return nil, err
+	}
+	db := sql.OpenDB(connector)
+	db.SetMaxOpenConns(connections)
+	db.SetMaxIdleConns(connections)
+	db.SetConnMaxIdleTime(5 * time.Minute)
+	if err := db.Ping(); err != nil {
+		db.Close()
+		return nil, err
+	}
+	return db, nil
+}
