@@ -26,6 +26,7 @@ type App struct {
 
 	requests        gauge // in flight on the loop's routes
 	offLoopRequests gauge // counted apart, so that health checks answer under overload
+	streams         gauge // of responses or request bodies, apart from events
 	buffered        gauge // bytes of request bodies
 
 	started  atomic.Bool
@@ -47,6 +48,7 @@ func New(config Config) *App {
 	a.config = config.withDefaults()
 	a.requests.limit = int64(a.config.MaxRequests)
 	a.offLoopRequests.limit = int64(a.config.MaxRequests)
+	a.streams.limit = int64(a.config.MaxStreams)
 	a.buffered.limit = int64(a.config.MaxBuffered)
 	a.openLog()
 	a.loop = loop.New(loop.Options{
@@ -75,6 +77,7 @@ func (a *App) Stopping() <-chan struct{} { return a.stopping }
 type Stats struct {
 	Requests      int64 // in flight, not counting those of off-loop routes
 	BufferedBytes int64 // of their bodies
+	Streams       int64 // requests whose response or body is streaming, not counting events
 	DroppedLogs   int64 // lines that the log's output was too slow for
 }
 
@@ -83,6 +86,7 @@ func (a *App) Stats() Stats {
 	return Stats{
 		Requests:      a.requests.used.Load(),
 		BufferedBytes: a.buffered.used.Load(),
+		Streams:       a.streams.used.Load(),
 		DroppedLogs:   a.sink.Dropped(),
 	}
 }

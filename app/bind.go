@@ -36,6 +36,9 @@ func parseBody[T any](c *Ctx, call string, parse func() (T, error)) (v T, err er
 	if c.req.refusal != nil {
 		return v, c.req.refusal // middleware is asking for a body that was never read
 	}
+	if c.req.route.streamsBody {
+		return v, errStreamedBody
+	}
 	if c.offLoop() {
 		v, err = parse()
 	} else if loop.MustHold(c, call); len(c.req.body) > smallBody {

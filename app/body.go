@@ -12,8 +12,14 @@ import (
 )
 
 // Body returns the request's body, decompressed if it was sent with gzip. It has been
-// read in full before the handler's first turn. Every call returns the same slice.
-func (c *Ctx) Body() []byte { return c.req.body }
+// read in full before the handler's first turn. Every call returns the same slice. It
+// panics on a [StreamBody] route.
+func (c *Ctx) Body() []byte {
+	if c.req.route.streamsBody {
+		panic(errStreamedBody)
+	}
+	return c.req.body
+}
 
 func hasBody(fast *fasthttp.RequestCtx) bool {
 	const chunked = -1

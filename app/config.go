@@ -39,6 +39,9 @@ type Config struct {
 	MaxBuffered Size `env:"MAX_BUFFERED"`
 	// MaxRequests limits the requests in flight. More gets 503. Zero means 10,000.
 	MaxRequests int `env:"MAX_REQUESTS"`
+	// MaxStreams limits the requests whose response or body is streaming. More get 503.
+	// Subscribers to events are limited by their hub instead. Zero means 1,000.
+	MaxStreams int `env:"MAX_STREAMS"`
 
 	// ReadTimeout is the time allowed for a request's headers, and for any pause in its
 	// body. More gets 408. Zero means 10 s.
@@ -85,6 +88,7 @@ func (c Config) withDefaults() Config {
 	c.MaxHeader = cmp.Or(c.MaxHeader, 16*KiB)
 	c.MaxBuffered = cmp.Or(c.MaxBuffered, 256*MiB)
 	c.MaxRequests = cmp.Or(c.MaxRequests, 10_000)
+	c.MaxStreams = cmp.Or(c.MaxStreams, 1000)
 	c.ReadTimeout = cmp.Or(c.ReadTimeout, 10*time.Second)
 	c.WriteTimeout = cmp.Or(c.WriteTimeout, 30*time.Second)
 	c.IdleTimeout = cmp.Or(c.IdleTimeout, 2*time.Minute)

@@ -35,6 +35,7 @@ type conn struct {
 
 	// cancellable is the latest request to depend on its cancellation.
 	cancellable atomic.Pointer[request]
+	endless     atomic.Bool // it is sending a stream that shutdown ends
 }
 
 func newConn(s *server, raw net.Conn) *conn {
@@ -162,6 +163,7 @@ const mostDiscarded = 256 << 20
 // sending, Close first waits for it to stop.
 func (c *conn) Close() error {
 	defer c.Conn.Close() // even if a hook calls runtime.Goexit
+	c.recallInput()
 	linger := c.linger || c.unread
 	c.end()
 	if linger && c.socket.writeErr == nil {

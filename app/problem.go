@@ -10,6 +10,7 @@ import (
 
 	"github.com/oneloop-go/oneloop/internal/jsonx"
 	"github.com/oneloop-go/oneloop/loop"
+	"github.com/oneloop-go/oneloop/streaming"
 	"github.com/oneloop-go/oneloop/workers"
 )
 
@@ -26,7 +27,8 @@ const statusClientGone = 499
 
 // An Error is a failure that the client is told about. A handler returns one, perhaps
 // wrapped, to choose its status. Any other error is logged and answered with a bare 500,
-// except [ErrOverloaded] (503) and [context.DeadlineExceeded] (504).
+// except [ErrOverloaded] (503), [context.DeadlineExceeded] (504), [streaming.ErrNotAcceptable]
+// (406) and a [streaming.InputError] in the request's body (its own status).
 type Error struct {
 	Status int    // from 400 to 599
 	Detail string // for the client; never sent with a 500
@@ -34,7 +36,8 @@ type Error struct {
 	Err    error  // the cause; logged with a 5xx, and never sent
 }
 
-// Errorf returns an [*Error] whose detail is formatted as by [fmt.Errorf].
+// Errorf returns an [*Error] whose detail is formatted as by [fmt.Errorf], so the client
+// also reads the text of an error that it wraps. To keep a cause private, set [Error.Err].
 func Errorf(status int, format string, args ...any) error {
 	err := fmt.Errorf(format, args...)
 	cause := errors.Unwrap(err)
@@ -80,7 +83,12 @@ func (r *request) explain(err error) (told Error, log bool) {
 		}
 		return *e, e.Status > 500 && e.Err != nil && !errors.Is(e.Err, ErrOverloaded)
 	}
+	if e, ok := errors.AsType[*streaming.InputError](err); ok && e.FromClient {
+		return Error{Status: cmp.Or(e.Status, http.StatusBadRequest), Detail: e.Error()}, false
+	}
 	switch {
+	case errors.Is(err, streaming.ErrNotAcceptable):
+		return Error{Status: http.StatusNotAcceptable, Detail: err.Error()}, false
 	case errors.Is(err, ErrOverloaded):
 		return Error{Status: http.StatusServiceUnavailable, Detail: "the server is overloaded; try again shortly"}, false
 	case r.abandoned(err):

@@ -27,6 +27,7 @@ type request struct {
 	conn   *conn
 	serial uint64
 	body   []byte
+	input  *input // in place of body, if the route streams that
 	values atomic.Pointer[keyed]
 	watch  watch
 
@@ -65,14 +66,15 @@ func (c *conn) open(r *request, fast *fasthttp.RequestCtx) {
 // An exchange is what a connection keeps about its current request, and the request need
 // not keep once it has ended.
 type exchange struct {
-	request  *request
-	fast     *fasthttp.RequestCtx
-	arrived  time.Time
-	unread   bool   // some of the body is still to come
-	admitted *gauge // has counted the request
-	counted  bool   // and so has its route
-	buffered int64  // its share of App.buffered
-	result   Result
+	request   *request
+	fast      *fasthttp.RequestCtx
+	arrived   time.Time
+	unread    bool   // some of the body is still to come
+	admitted  *gauge // has counted the request
+	counted   bool   // and so has its route
+	streaming bool   // and App.streams
+	buffered  int64  // its share of App.buffered
+	result    Result
 }
 
 // serve runs the request and hands its response to fasthttp.
@@ -101,7 +103,11 @@ func (r *request) admit(c *Ctx) error {
 		}
 	}
 	if x.unread && r.refusal == nil && route.pattern != nil {
-		if r.refusal = r.readBody(); errors.Is(r.refusal, ErrOverloaded) {
+		read := r.readBody
+		if route.streamsBody {
+			read = r.lendBody
+		}
+		if r.refusal = read(); errors.Is(r.refusal, ErrOverloaded) {
 			return r.refusal
 		}
 	}
@@ -136,6 +142,7 @@ func (r *request) writable(call string) bool {
 
 // end finishes the current request, if there is one, after its last byte.
 func (c *conn) end() {
+	c.recallInput()
 	x := c.exchange
 	r := x.request
 	if r == nil {
@@ -145,12 +152,15 @@ func (c *conn) end() {
 	r.watch.stop(r)
 	r.scope.Cancel(nil)
 	r.sealed = true
+	if r.res.stream != nil {
+		c.endless.Store(false)
+	}
 	defer x.release()
 	defer r.res.reset()
 
 	if len(r.res.onEnd) > 0 {
 		x.result.Duration, x.result.Timing = time.Since(x.arrived), r.timing
-		if x.result.Err == nil {
+		if x.result.Err == nil && !errors.Is(c.socket.writeErr, errMuted) {
 			x.result.Err = c.socket.writeErr
 		}
 		r.callHooks(x.result)
@@ -163,6 +173,7 @@ func (x *exchange) release() {
 	if x.buffered != 0 {
 		r.route.group.app.buffered.give(x.buffered)
 	}
+	x.uncountStream()
 	if x.counted {
 		r.route.requests.give(1)
 	}

@@ -23,20 +23,29 @@ func (r *request) respond(err error) {
 	r.sealed = true
 	c.result = Result{Status: res.status, Err: err}
 
+	if res.status == http.StatusNoContent || res.status == http.StatusNotModified {
+		res.dropStream()
+	}
+	if res.stream != nil {
+		res.describeStream()
+	}
+
 	out := &c.fast.Response
 	out.SetStatusCode(res.status)
 	out.Header.SetContentType(res.contentType)
 	for _, h := range res.headers {
 		out.Header.Add(h.name, h.value)
 	}
-	if res.body != nil {
+	if res.body != nil && res.stream == nil {
 		out.SetBodyRaw(*res.body)
 		if r.method != http.MethodHead && res.status != http.StatusNoContent && res.status != http.StatusNotModified {
 			c.result.Bytes = int64(len(*res.body))
 		}
 	}
 
-	if c.unread {
+	if res.stream != nil && r.input.inUse() {
+		c.linger = true // the stream may be made of the body, whose end nobody can promise
+	} else if c.recallInput(); c.unread {
 		length := c.fast.Request.Header.ContentLength()
 		c.linger = c.linger || length < 0 || length > keptAliveUnread || r.refusal != nil || c.fast.Request.MayContinue()
 		c.socket.expectHead() // skipping it must not let a trickle keep the request's place
@@ -45,10 +54,14 @@ func (r *request) respond(err error) {
 	if c.linger = c.linger || c.server.retiring.Load(); c.linger {
 		out.SetConnectionClose()
 	}
-	if len(r.res.onEnd) > 0 && !c.linger {
+	if (len(res.onEnd) > 0 || res.stream != nil) && !c.linger {
 		// Any deadline makes fasthttp flush this response, even if more requests wait
 		// behind it, so the hooks do run after its last byte.
 		_ = c.fast.SetWriteDeadline(time.Time{})
+	}
+	if res.stream != nil {
+		c.sendStream()
+		return
 	}
 	c.socket.unsent = len(r.res.onEnd) == 0 && !c.unread
 }

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/oneloop-go/oneloop/internal/jsonx"
+	"github.com/oneloop-go/oneloop/streaming"
 	"github.com/oneloop-go/oneloop/workers"
 )
 
@@ -25,8 +26,10 @@ type response struct {
 	status      int
 	contentType string
 	headers     []header
-	body        *[]byte // from bodies
-	failure     error   // of encoding the body, in case the handler drops it
+	body        *[]byte           // from bodies
+	stream      *streaming.Stream // in place of body
+	lent        bool              // body has been shown to middleware, and so cannot be reused
+	failure     error             // of encoding the body, in case the handler drops it
 	onEnd       []func(Result)
 }
 
@@ -37,20 +40,33 @@ const largestPooledBody = 1 << 20
 
 // start replaces the status and body, and returns the empty body to append to.
 func (res *response) start(status int, contentType string) *[]byte {
-	if status < 200 || status > 599 {
-		panic(fmt.Sprintf("app: %d is not the status of a final response", status))
-	}
-	res.status, res.contentType, res.failure = status, contentType, nil
-	if res.body == nil {
-		res.body = bodies.Get().(*[]byte)
+	res.status, res.contentType, res.failure = final(status), contentType, nil
+	res.dropStream()
+	if res.body == nil || res.lent {
+		res.body, res.lent = bodies.Get().(*[]byte), false
 	}
 	*res.body = (*res.body)[:0]
 	return res.body
 }
 
+func final(status int) int {
+	if status < 200 || status > 599 {
+		panic(fmt.Sprintf("app: %d is not the status of a final response", status))
+	}
+	return status
+}
+
+func (res *response) dropStream() {
+	if res.stream != nil {
+		res.stream.Close()
+		res.stream = nil
+	}
+}
+
 // reset readies res for the connection's next request.
 func (res *response) reset() {
-	if res.body != nil && cap(*res.body) <= largestPooledBody {
+	res.dropStream()
+	if res.body != nil && !res.lent && cap(*res.body) <= largestPooledBody {
 		bodies.Put(res.body)
 	}
 	clear(res.headers)

@@ -24,6 +24,7 @@ type route struct {
 	readTimeout time.Duration
 	requests    gauge
 	offLoop     bool
+	streamsBody bool
 	disconnect  disconnectPolicy
 
 	// These are made when the app starts.

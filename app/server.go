@@ -133,6 +133,7 @@ func (s *server) drain(ctx context.Context) error {
 		c.socket.stopWaiting()
 	}
 	s.mu.Unlock()
+	defer time.AfterFunc(endlessGrace, s.cutEndless).Stop()
 	if s.wait(ctx) == nil {
 		return nil
 	}
@@ -143,6 +144,19 @@ func (s *server) drain(ctx context.Context) error {
 		c.abort()
 	}
 	return fmt.Errorf("app: %d connections were still busy after %v, and were cut off", len(s.conns), s.app.config.ShutdownTimeout)
+}
+
+// endlessGrace is how long shutdown waits for a client to read the end of an endless stream.
+const endlessGrace = time.Second
+
+func (s *server) cutEndless() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for c := range s.conns {
+		if c.endless.Load() {
+			c.abort()
+		}
+	}
 }
 
 func (s *server) wait(ctx context.Context) error {

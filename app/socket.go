@@ -32,6 +32,7 @@ type socket struct {
 	mu      sync.Mutex
 	readBy  time.Time
 	waiting bool      // the last read was not for a request in flight
+	halted  bool      // every read fails at once
 	quitBy  time.Time // set by shutdown: the end of all such reads
 }
 
@@ -112,6 +113,9 @@ func (s *socket) armRead(now time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.waiting = s.phase <= inHead
+	if s.halted {
+		return
+	}
 	if s.waiting && !s.quitBy.IsZero() {
 		s.setReadDeadline(s.quitBy)
 	} else if by, move := deadline(s.readBy, now, s.patience); move {
@@ -131,6 +135,15 @@ func deadline(present, now time.Time, allowed time.Duration) (by time.Time, move
 	by, slack := now.Add(allowed), max(allowed/64, 0)
 	early := present.Sub(by)
 	return by.Add(slack), early < 0 || early > slack
+}
+
+// interruptReads makes another goroutine's reads fail, until it is called with false.
+func (s *socket) interruptReads(halt bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.halted = halt; halt {
+		s.setReadDeadline(time.Unix(1, 0))
+	}
 }
 
 // stopWaiting ends, shortly, any wait for a request. Any goroutine may call it.

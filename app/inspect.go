@@ -1,0 +1,47 @@
+package app
+
+import "github.com/oneloop-go/oneloop/streaming"
+
+// A Response is what a handler has answered so far, as its middleware sees it.
+type Response struct {
+	Status      int // zero if it has set none
+	ContentType string
+	Body        []byte            // the caller's to keep, but not to change
+	Stream      *streaming.Stream // in place of Body; only its fields and its Gzip are for middleware
+}
+
+// Response returns the answer so far. It belongs to the handler and its middleware, as the methods
+// that set it do. If the handler has returned an error, that is about to replace the answer.
+func (c *Ctx) Response() Response {
+	if !c.req.writable("Response") {
+		return Response{}
+	}
+	res := c.req.res
+	seen := Response{Status: res.status, ContentType: res.header("Content-Type"), Stream: res.stream}
+	if seen.ContentType == "" {
+		seen.ContentType = res.contentType
+	}
+	if res.failure != nil {
+		return Response{} // the handler has dropped an error, which will still be the answer
+	}
+	if res.body != nil && res.stream == nil {
+		seen.Body, res.lent = *res.body, true
+	}
+	return seen
+}
+
+// ResponseHeader returns the first value of a response header, or "". See [Ctx.Response].
+func (c *Ctx) ResponseHeader(name string) string {
+	if !c.req.writable("ResponseHeader") {
+		return ""
+	}
+	return c.req.res.header(name)
+}
+
+// SetStatus changes the status of the answer that has been set, and keeps its body. It is how a
+// stream gets a status other than 200.
+func (c *Ctx) SetStatus(status int) {
+	if c.req.writable("SetStatus") {
+		c.req.res.status = final(status)
+	}
+}
