@@ -67,7 +67,7 @@ func TestExitCodes(t *testing.T) {
 		{nil, "", 2, "--help"},
 		{[]string{"dance"}, "", 2, "dance"},
 		{[]string{"demo", "--fast"}, "", 2, "--fast"},
-		{[]string{"demo", "wait", "cryto"}, "", 2, `"cryto"; choose from wait, disk, crypto, json, upstream`},
+		{[]string{"demo", "wait", "cryto"}, "", 2, `"cryto"; choose from wait, disk, crypto, json, upstream, rows`},
 		{[]string{"demo", "--json", filepath.Join(t.TempDir(), "missing", "out.json")}, "", 2, "--json"},
 		{[]string{"serve"}, "ONELOOP_MAX_BODY=lots", 2, "ONELOOP_MAX_BODY"},
 		{[]string{"serve"}, "ONELOOP_ADDR=" + taken.Addr().String(), 1, "ONELOOP_ADDR"},

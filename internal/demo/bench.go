@@ -3,6 +3,7 @@ package demo
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -16,7 +17,7 @@ import (
 const (
 	pingRate       = 200 // a second
 	slotWidth      = 25 * time.Millisecond
-	requestTimeout = 15 * time.Second
+	requestTimeout = 30 * time.Second
 
 	usualStallThreshold = 50 * time.Millisecond
 	leastStallThreshold = 2 * time.Millisecond
@@ -50,10 +51,15 @@ func (b *bench) compare(ctx context.Context, s scenario) (Comparison, error) {
 	defer sub.stop()
 
 	c := Comparison{Name: s.name, Clients: s.clients(sub.cost), Answer: sub.answer, StallThresholdMS: millis(sub.stallThreshold)}
-	if c.Blocking, err = b.trial(ctx, sub, blocking, c.Clients); err != nil {
+	trial := b.trial
+	if s.prime != "" {
+		sub.stop()
+		trial = b.trialAlone
+	}
+	if c.Blocking, err = trial(ctx, sub, blocking, c.Clients); err != nil {
 		return c, err
 	}
-	c.Nonblocking, err = b.trial(ctx, sub, nonblocking, c.Clients)
+	c.Nonblocking, err = trial(ctx, sub, nonblocking, c.Clients)
 	return c, err
 }
 
@@ -89,20 +95,22 @@ func (b *bench) start(ctx context.Context, s scenario, stallThreshold time.Durat
 // warm has the server make what it makes on first use, checks that the two modes
 // agree, and times one blocking request.
 func (s *subject) warm(ctx context.Context) (err error) {
-	if s.answer, err = s.call(ctx, nonblocking); err != nil {
+	if s.answer, err = s.call(ctx, nonblocking+s.path); err != nil {
 		return err
 	}
 	s.cost = requestTimeout
 	for range 2 { // the quicker of two, since a first call is often slow
 		start := time.Now()
-		answer, err := s.call(ctx, blocking)
+		answer, err := s.call(ctx, blocking+s.path)
 		if err != nil {
 			return err
 		}
 		if answer != s.answer {
 			return fmt.Errorf("the modes disagree: blocking answers %q, non-blocking %q", answer, s.answer)
 		}
-		s.cost = min(s.cost, time.Since(start))
+		if s.cost = min(s.cost, time.Since(start)); s.cost > queuedWork {
+			break // a second could not change the number of clients
+		}
 	}
 	return nil
 }
@@ -114,8 +122,9 @@ func (s *subject) header() http.Header {
 	return http.Header{"Content-Type": {"application/json"}}
 }
 
-func (s *subject) call(ctx context.Context, mode string) (string, error) {
-	req, err := http.NewRequestWithContext(ctx, s.method, s.url+mode+s.path, bytes.NewReader(s.payload))
+// call returns a short answer as it is, and a long one as its size and digest.
+func (s *subject) call(ctx context.Context, path string) (string, error) {
+	req, err := http.NewRequestWithContext(ctx, s.method, s.url+path, bytes.NewReader(s.payload))
 	if err != nil {
 		return "", err
 	}
@@ -126,12 +135,39 @@ func (s *subject) call(ctx context.Context, mode string) (string, error) {
 		return "", err
 	}
 	defer resp.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(resp.Body, 1024))
-	answer := string(bytes.TrimSpace(body))
-	if err == nil && resp.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s %s answered %d: %s", s.method, mode+s.path, resp.StatusCode, printable(answer))
+	digest := sha256.New()
+	head, err := io.ReadAll(io.LimitReader(io.TeeReader(resp.Body, digest), 1024))
+	if err != nil {
+		return "", err
+	}
+	answer := string(bytes.TrimSpace(head))
+	if resp.StatusCode != http.StatusOK {
+		return "", fmt.Errorf("%s %s answered %d: %s", s.method, path, resp.StatusCode, printable(answer))
+	}
+	rest, err := io.Copy(digest, resp.Body)
+	if rest > 0 {
+		answer = fmt.Sprintf("%d bytes with SHA-256 %x", int64(len(head))+rest, digest.Sum(nil))
 	}
 	return answer, err
+}
+
+// trialAlone runs a trial on a server of its own, since a process's peak memory never falls.
+func (b *bench) trialAlone(ctx context.Context, s *subject, mode string, clients int) (t Trial, err error) {
+	alone := *s
+	if alone.child, err = startChild(ctx, b.argv, s.stallThreshold); err != nil {
+		return t, err
+	}
+	defer alone.stop()
+	if _, err := alone.call(ctx, nonblocking+s.prime); err != nil {
+		return t, errors.Join(err, alone.died())
+	}
+	if t, err = b.trial(ctx, &alone, mode, clients); err != nil {
+		return t, err
+	}
+	if t.PeakMemory, err = alone.stopForPeak(); err != nil {
+		return t, fmt.Errorf("measure the server's memory: %w", err)
+	}
+	return t, nil
 }
 
 // trial pings before, during and after the heavy requests. The three are recorded

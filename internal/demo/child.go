@@ -141,7 +141,7 @@ func (c *child) died() error {
 	return fmt.Errorf("the server ended early (%v): %s", c.cmd.ProcessState, printable(c.complaint))
 }
 
-// stop returns when the process is gone.
+// stop returns when the process is gone. It may be called again.
 func (c *child) stop() {
 	_ = c.stdin.Close()
 	select {

@@ -23,7 +23,7 @@ type Options struct {
 	Server []string
 	// Scenarios names those to run. Empty means all.
 	Scenarios []string
-	// Load is how long heavy requests keep starting in each mode. Zero means 2 s.
+	// Load is how long heavy requests keep starting in each mode. Zero means 1.5 s.
 	Load time.Duration
 
 	Out      *os.File // Receives the results.
@@ -55,7 +55,7 @@ func runAll(ctx context.Context, opts Options, out *screen, report *Report) erro
 	if err != nil {
 		return err
 	}
-	b := &bench{argv: opts.Server, load: cmp.Or(opts.Load, 2*time.Second), progress: newProgress(opts.Progress)}
+	b := &bench{argv: opts.Server, load: cmp.Or(opts.Load, 1500*time.Millisecond), progress: newProgress(opts.Progress)}
 	out.intro(report.Machine)
 	for i, s := range chosen {
 		out.heading(s, i+1, len(chosen))

@@ -1,7 +1,9 @@
 package demo_test
 
 import (
+	"bytes"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -11,6 +13,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -48,6 +51,10 @@ func mockServer(fault string) {
 			}
 			return
 		}
+		if r.URL.Query().Get("n") == "1000000" {
+			mockRows(w, strings.HasPrefix(r.URL.Path, "/blocking/"), fault)
+			return
+		}
 		time.Sleep(5 * time.Millisecond)
 		warm := heavy.Add(1) > 3
 		switch {
@@ -69,7 +76,20 @@ func mockServer(fault string) {
 	_, _ = io.Copy(io.Discard, os.Stdin)
 }
 
-func run(ctx context.Context, t *testing.T, fault string) (*demo.Report, string) {
+const hoardSize = 64 << 20
+
+var hoard = sync.OnceValue(func() []byte { return bytes.Repeat([]byte("x"), hoardSize) })
+
+// mockRows gives a long answer, which only the blocking mode needs much memory for.
+func mockRows(w io.Writer, blocking bool, fault string) {
+	if !blocking {
+		fmt.Fprint(w, strings.Repeat("x", 4999), map[bool]string{false: "x", true: "y"}[fault == "disagrees"])
+		return
+	}
+	_, _ = w.Write(hoard()[:5000])
+}
+
+func run(ctx context.Context, t *testing.T, fault string, scenarios ...string) (*demo.Report, string) {
 	t.Helper()
 	t.Setenv("GORACE", "atexit_sleep_ms=0")
 	out, err := os.Create(filepath.Join(t.TempDir(), "out"))
@@ -79,7 +99,7 @@ func run(ctx context.Context, t *testing.T, fault string) (*demo.Report, string)
 	defer out.Close()
 	report := demo.Run(ctx, demo.Options{
 		Server:    []string{os.Args[0], "mock-server", fault},
-		Scenarios: []string{"wait", "Wait"},
+		Scenarios: scenarios,
 		Load:      200 * time.Millisecond,
 		Out:       out,
 		Progress:  out,
@@ -93,7 +113,7 @@ func run(ctx context.Context, t *testing.T, fault string) (*demo.Report, string)
 
 func TestAGoodRun(t *testing.T) {
 	t.Setenv("ONELOOP_TLS_CERT", "meant for another server")
-	report, text := run(t.Context(), t, "none")
+	report, text := run(t.Context(), t, "none", "wait", "Wait")
 	if !report.OK || len(report.Scenarios) != 1 {
 		t.Fatalf("problems %q, %d scenarios", report.Problems, len(report.Scenarios))
 	}
@@ -139,6 +159,35 @@ func TestAGoodRun(t *testing.T) {
 	}
 }
 
+func TestEachModeOfRowsHasItsOwnPeak(t *testing.T) {
+	ballast := hoard() // nor may this process's memory show
+	report, text := run(t.Context(), t, "none", "rows")
+	if !report.OK {
+		t.Fatalf("problems %q", report.Problems)
+	}
+	c := report.Scenarios[0]
+	if high, low := c.Blocking.PeakMemory, c.Nonblocking.PeakMemory; high < hoardSize || low < 1<<20 || low > high-hoardSize/2 {
+		t.Errorf("peaks of %d and %d bytes", high, low)
+	}
+	if want := fmt.Sprintf("5000 bytes with SHA-256 %x", sha256.Sum256(ballast[:5000])); c.Answer != want {
+		t.Errorf("answer %q, want %q", c.Answer, want)
+	}
+	for _, want := range []string{`first byte +[\d.,]+ ms +[\d.,]+ ms`, `peak memory +\d+ MiB +\d+ MiB`} {
+		if len(regexp.MustCompile(want).FindAllString(text, -1)) != 2 {
+			t.Errorf("%q is not in both the comparison and the summary:\n%s", want, text)
+		}
+	}
+	if data, err := json.Marshal(report); err != nil || bytes.Count(data, []byte(`"peak_memory_bytes"`)) != 2 {
+		t.Errorf("the JSON lacks the peaks (%v)", err)
+	}
+}
+
+func TestLongAnswersAreComparedToTheirLastByte(t *testing.T) {
+	if report, _ := run(t.Context(), t, "disagrees", "rows"); !strings.Contains(fmt.Sprint(report.Problems), "the modes disagree") {
+		t.Errorf("problems %q", report.Problems)
+	}
+}
+
 func TestAFaultIsNeverASuccess(t *testing.T) {
 	for fault, want := range map[string]string{
 		"no-start":    "ended early (exit status 3): cannot  [2Jstart",
@@ -148,7 +197,7 @@ func TestAFaultIsNeverASuccess(t *testing.T) {
 		"pings-fail":  "pings failed: status 500",
 	} {
 		t.Run(fault, func(t *testing.T) {
-			report, text := run(t.Context(), t, fault)
+			report, text := run(t.Context(), t, fault, "wait")
 			if report.OK || !strings.Contains(strings.Join(report.Problems, "\n"), want) {
 				t.Errorf("ok %v, problems %q, want %q", report.OK, report.Problems, want)
 			}

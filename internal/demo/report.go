@@ -35,7 +35,7 @@ type Machine struct {
 type Comparison struct {
 	Name             string  `json:"name"`
 	Clients          int     `json:"clients"`
-	Answer           string  `json:"answer"` // What both modes gave before the load.
+	Answer           string  `json:"answer"` // What both modes gave before the load, or its size and digest.
 	StallThresholdMS float64 `json:"stall_threshold_ms"`
 	Blocking         Trial   `json:"blocking"`
 	Nonblocking      Trial   `json:"nonblocking"`
@@ -48,6 +48,10 @@ type Trial struct {
 	After  *loadtest.Result `json:"ping_after"`
 	Heavy  *loadtest.Result `json:"heavy"`
 	Stalls []Stall          `json:"stalls"`
+
+	// PeakMemory is the most resident bytes of a server that ran only this trial. It is zero
+	// where the modes share a server.
+	PeakMemory int64 `json:"peak_memory_bytes,omitempty"`
 }
 
 func (t Trial) pings() []*loadtest.Result { return []*loadtest.Result{t.Before, t.Ping, t.After} }

@@ -16,6 +16,10 @@ type scenario struct {
 	body                  func() []byte
 	maxClients            int
 	blocking, nonblocking string // what each mode does, in a few words
+
+	// prime is set where the response itself is the heavy part. It is a cheap path that has the
+	// server make what path needs. Each mode then gets its own server, and its peak memory is measured.
+	prime string
 }
 
 var scenarios = []scenario{
@@ -43,6 +47,11 @@ var scenarios = []scenario{
 		name: "upstream", about: "call a slow HTTP service",
 		method: http.MethodGet, path: "/upstream?ms=250", maxClients: 4,
 		blocking: "calls it on the loop", nonblocking: "awaits an I/O worker",
+	},
+	{
+		name: "rows", about: "send a million SQLite rows as JSON",
+		method: http.MethodGet, path: "/rows?n=1000000", prime: "/rows?n=1", maxClients: 1,
+		blocking: "buffers them on the loop", nonblocking: "streams them",
 	},
 }
 
@@ -81,11 +90,12 @@ func choose(names []string) ([]scenario, error) {
 	return chosen, nil
 }
 
+const queuedWork = 700 * time.Millisecond
+
 // clients returns how many heavy clients it takes to keep queuedWork waiting,
 // when one request takes cost. A fast machine gets more, so it freezes as plainly
 // as a slow one, and a slow one gets fewer, so the demo still ends on time.
 func (s scenario) clients(cost time.Duration) int {
-	const queuedWork = 700 * time.Millisecond
 	return min(max(int(queuedWork/max(cost, 1))+1, 2), s.maxClients)
 }
 

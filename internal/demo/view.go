@@ -44,14 +44,18 @@ func (s *screen) row(label, left, right string) {
 }
 
 func (s *screen) comparison(sc scenario, c Comparison) {
-	s.paragraph(fmt.Sprintf("%d clients keep calling %s /{mode}%s", c.Clients, sc.method, sc.path))
+	verb := "keep"
+	if c.Clients == 1 {
+		verb = "keeps"
+	}
+	s.paragraph(fmt.Sprintf("%s %s calling %s /{mode}%s", count(c.Clients, "client"), verb, sc.method, sc.path))
 	s.line()
 	s.row("", "BLOCKING", "NON-BLOCKING")
 	s.row("ping time", sc.blocking, sc.nonblocking)
 	s.chart(c)
 	s.line()
 
-	for _, f := range figures {
+	for _, f := range slices.Concat(figures, c.responseFigures()) {
 		s.row(f.label, f.of(c.Blocking), f.of(c.Nonblocking))
 	}
 	s.line()
@@ -67,10 +71,13 @@ func (s *screen) notices(mode string, t Trial) {
 	}
 }
 
-var figures = []struct {
+// A figure is one measurement of a trial, as text.
+type figure struct {
 	label string
 	of    func(Trial) string
-}{
+}
+
+var figures = []figure{
 	{"ping p50", func(t Trial) string { return padLeft(pingTime(t, t.Ping.Latency.P50), 8) }},
 	{"ping p99", func(t Trial) string { return padLeft(pingTime(t, t.Ping.Latency.P99), 8) }},
 	{"worst ping", func(t Trial) string { return padLeft(pingTime(t, t.Ping.Latency.Max), 8) }},
@@ -85,8 +92,23 @@ var figures = []struct {
 	}},
 }
 
-func pingTime(t Trial, d time.Duration) string {
-	if t.Ping.Latency.Count == 0 {
+// responseFigures returns those that matter only where the response is the heavy part.
+func (c Comparison) responseFigures() []figure {
+	if c.Blocking.PeakMemory == 0 {
+		return nil
+	}
+	return []figure{
+		{"first byte", func(t Trial) string { return padLeft(timeOf(t.Heavy.FirstByte, t.Heavy.FirstByte.P50), 8) }},
+		{"last byte", func(t Trial) string { return padLeft(timeOf(t.Heavy.Latency, t.Heavy.Latency.P50), 8) }},
+		{"peak memory", func(t Trial) string { return padLeft(grouped((t.PeakMemory+1<<19)>>20)+" MiB", 8) }},
+	}
+}
+
+func pingTime(t Trial, d time.Duration) string { return timeOf(t.Ping.Latency, d) }
+
+// timeOf writes d, which is one of the durations in l.
+func timeOf(l loadtest.Latency, d time.Duration) string {
+	if l.Count == 0 {
 		return "-"
 	}
 	return duration(d)
@@ -184,6 +206,19 @@ func (s *screen) summary(r *Report) {
 			pair(fmt.Sprintf("%.1f", b.Heavy.Throughput()), fmt.Sprintf("%.1f", n.Heavy.Throughput())))
 	}
 	s.line()
+	for _, c := range r.Scenarios {
+		figures := c.responseFigures()
+		if figures == nil {
+			continue
+		}
+		const label = name + 3
+		s.line(padRight("  "+c.Name, label), modes)
+		s.line("  ", strings.Repeat("─", label+2*cell-3))
+		for _, f := range figures {
+			s.line(padRight("  "+f.label, label), pair(f.of(c.Blocking), f.of(c.Nonblocking)))
+		}
+		s.line()
+	}
 	if r.OK {
 		s.paragraph(fmt.Sprintf("Both modes gave the same answers, and all %s requests succeeded. The demo took %.0f s.",
 			grouped(r.requests()), time.Since(r.Start).Seconds()))

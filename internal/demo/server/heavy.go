@@ -2,12 +2,13 @@ package server
 
 import (
 	"context"
+	"database/sql"
 	"net/http"
-	"strconv"
 	"time"
 
 	"github.com/oneloop-go/oneloop/app"
 	"github.com/oneloop-go/oneloop/loop"
+	"github.com/oneloop-go/oneloop/streaming"
 	"github.com/oneloop-go/oneloop/workers"
 )
 
@@ -15,6 +16,7 @@ import (
 // the same answer; they differ only in whether the loop is held meanwhile.
 type heavy struct {
 	text     *textFile
+	table    *table
 	upstream *upstream
 }
 
@@ -99,23 +101,39 @@ func (h *heavy) upstreamNonblocking(c *app.Ctx) error {
 	return answer(c, "upstream", reply, err)
 }
 
+const selectUsers = "select id, name, email, score, active from users order by id limit ?"
+
+func (h *heavy) rowsBlocking(c *app.Ctx) error {
+	db, n, err := h.rowsAsked(c)
+	if err != nil {
+		return err
+	}
+	users, err := loadUsers(c, db, n)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, users)
+}
+
+func (h *heavy) rowsNonblocking(c *app.Ctx) error {
+	db, n, err := h.rowsAsked(c)
+	if err != nil {
+		return err
+	}
+	return c.Stream(streaming.JSON(streaming.Query[user](db, selectUsers, n)))
+}
+
+func (h *heavy) rowsAsked(c *app.Ctx) (db *sql.DB, n int64, err error) {
+	if n, err = queryNumber(c, "n", h.table.rows, h.table.rows); err == nil {
+		db, err = h.table.open(c)
+	}
+	return db, n, err
+}
+
 // answer responds with an object of one member, unless the work failed.
 func answer[T any](c *app.Ctx, name string, value T, err error) error {
 	if err != nil {
 		return err
 	}
 	return c.JSON(http.StatusOK, map[string]T{name: value})
-}
-
-const defaultDelay, maxDelay = 100 * time.Millisecond, 10 * time.Second
-
-func parseDelay(ms string) (time.Duration, error) {
-	if ms == "" {
-		return defaultDelay, nil
-	}
-	n, err := strconv.ParseInt(ms, 10, 64)
-	if err != nil || n < 0 || n > maxDelay.Milliseconds() {
-		return 0, app.Errorf(http.StatusBadRequest, "ms is %.20q; it must be a whole number from 0 to %d", ms, maxDelay.Milliseconds())
-	}
-	return time.Duration(n) * time.Millisecond, nil
 }

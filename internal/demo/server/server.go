@@ -1,8 +1,9 @@
-// Package server is the app that "oneloop serve" runs: a few everyday routes, and
-// five kinds of heavy work, each done once on the loop and once off it.
+// Package server is the app that "oneloop serve" runs: a few everyday routes, some streams,
+// and six kinds of heavy work, each done once on the loop and once off it.
 package server
 
 import (
+	"cmp"
 	"net/http"
 
 	"github.com/oneloop-go/oneloop/app"
@@ -17,9 +18,11 @@ type Options struct {
 	// CacheDir keeps generated files between runs. Empty means a folder in the
 	// user's cache directory.
 	CacheDir string
+	// TableRows is the size of the table that the rows routes read. Zero means 1,000,000.
+	TableRows int64
 }
 
-const maxJSONBody = 64 * app.MiB
+const maxJSONBody, maxImport = 64 * app.MiB, 8 * app.GiB
 
 // New returns the app, ready to run. It touches neither the disk nor the network.
 func New(opts Options) *app.App {
@@ -34,12 +37,21 @@ func New(opts Options) *app.App {
 	a.Post("/echo", echo)
 	a.Get("/panic", func(*app.Ctx) error { panic("the /panic route was called") })
 
-	s := &state{}
+	s := newState(a)
 	a.Post("/hits", s.hit)
 	a.Post("/remember/{word}", s.remember)
 	a.Get("/remembered", s.remembered)
+	a.Get("/events", s.subscribe)
 
-	h := &heavy{text: newTextFile(a, opts.CacheDir), upstream: newUpstream(a)}
+	a.Get("/generated", generated)
+	a.Post("/import", importUsers, app.StreamBody(maxImport))
+
+	files := newCache(a, opts.CacheDir)
+	h := &heavy{
+		text:     &textFile{cache: files},
+		table:    newTable(a, files, cmp.Or(opts.TableRows, 1_000_000)),
+		upstream: newUpstream(a),
+	}
 	a.Get("/blocking/wait", h.waitBlocking)
 	a.Get("/nonblocking/wait", h.waitNonblocking)
 	a.Get("/blocking/disk", h.diskBlocking)
@@ -50,6 +62,8 @@ func New(opts Options) *app.App {
 	a.Post("/nonblocking/json", h.jsonNonblocking, app.MaxBody(maxJSONBody))
 	a.Get("/blocking/upstream", h.upstreamBlocking)
 	a.Get("/nonblocking/upstream", h.upstreamNonblocking)
+	a.Get("/blocking/rows", h.rowsBlocking)
+	a.Get("/nonblocking/rows", h.rowsNonblocking)
 	return a
 }
 

@@ -165,8 +165,9 @@ func TestAnUnwritableCacheLeavesNothingBehind(t *testing.T) {
 	must(t, os.WriteFile(notAFolder, nil, 0o600))
 	t.Setenv("TMPDIR", temp)
 	t.Setenv("TMP", temp)
-	client := start(t, server.Options{CacheDir: notAFolder})
+	client := start(t, server.Options{CacheDir: notAFolder, TableRows: 3})
 	expect(t, client.Get("/blocking/disk"), 200, lines)
+	expect(t, client.Get("/blocking/rows"), 200, wantRows(3))
 	during := files(t, temp)
 	must(t, client.Shutdown())
 	if after := files(t, temp); len(during) != 1 || len(after) != 0 {

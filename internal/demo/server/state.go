@@ -3,8 +3,12 @@ package server
 import (
 	"net/http"
 	"slices"
+	"strconv"
+	"time"
 
 	"github.com/oneloop-go/oneloop/app"
+	"github.com/oneloop-go/oneloop/loop"
+	"github.com/oneloop-go/oneloop/streaming"
 )
 
 const maxWords, maxWordBytes = 1000, 1024
@@ -13,6 +17,25 @@ const maxWords, maxWordBytes = 1000, 1024
 type state struct {
 	hits  int
 	words []string // oldest first
+	hub   *streaming.Hub
+}
+
+// topic is the hub's only one.
+const topic = "demo"
+
+func newState(a *app.App) *state {
+	s := &state{hub: streaming.NewHub(streaming.HubOptions{})}
+	ticks := 0
+	a.Every("tick", time.Second, func(t *loop.Task) error {
+		ticks++
+		s.hub.Publish(t, topic, streaming.Event{Name: "tick", Data: strconv.Itoa(ticks)})
+		return nil
+	})
+	return s
+}
+
+func (s *state) subscribe(c *app.Ctx) error {
+	return c.Stream(s.hub.Subscribe(topic))
 }
 
 func (s *state) hit(c *app.Ctx) error {
@@ -29,6 +52,7 @@ func (s *state) remember(c *app.Ctx) error {
 		s.words = slices.Delete(s.words, 0, 1)
 	}
 	s.words = append(s.words, word)
+	s.hub.Publish(c, topic, streaming.Event{Name: "word", Data: word})
 	return c.JSON(http.StatusOK, map[string]string{"remembered": word})
 }
 

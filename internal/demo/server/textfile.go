@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/oneloop-go/oneloop/app"
 	"github.com/oneloop-go/oneloop/loop"
 	"github.com/oneloop-go/oneloop/workers"
 )
@@ -24,23 +23,9 @@ var textSize = textLines * len(fmt.Sprintf(textLine, 0))
 // A textFile is what the disk routes read. It is made on first use, and kept between runs.
 // Its methods are loop only.
 type textFile struct {
-	cacheDir string
-	tempDir  string // used instead, and removed at shutdown, if the cache cannot be written
-	flight   loop.Flight[struct{}, string]
-	path     string // empty until first use
-}
-
-func newTextFile(a *app.App, cacheDir string) *textFile {
-	if base, err := os.UserCacheDir(); cacheDir == "" && err == nil {
-		cacheDir = filepath.Join(base, "oneloop")
-	}
-	f := &textFile{cacheDir: cacheDir}
-	a.OnShutdown(func(t *loop.Task) error {
-		dir := f.tempDir
-		_, err := workers.DoIO(t, func(context.Context) error { return os.RemoveAll(dir) }).Await(t)
-		return err
-	})
-	return f
+	cache  *cache
+	flight loop.Flight[struct{}, string]
+	path   string // empty until first use
 }
 
 // use calls read with the file's path. It awaits first if the file has yet to be made,
@@ -51,28 +36,12 @@ func (f *textFile) use(c loop.Context, read func(path string) error) error {
 			return err
 		}
 	}
-	path, err := f.flight.Do(c, struct{}{}, f.provide)
+	path, err := f.flight.Do(c, struct{}{}, func(t *loop.Task) (string, error) { return f.cache.provide(t, ensureText) })
 	if err != nil {
 		return err
 	}
 	f.path = path
 	return read(path)
-}
-
-func (f *textFile) provide(t *loop.Task) (string, error) {
-	if f.tempDir == "" && f.cacheDir != "" {
-		if path, err := ensureText(t, f.cacheDir); err == nil {
-			return path, nil
-		}
-	}
-	if f.tempDir == "" { // a container often has no home, or a read-only one
-		dir, err := workers.IO(t, func(context.Context) (string, error) { return os.MkdirTemp("", "oneloop-") }).Await(t)
-		if err != nil {
-			return "", err
-		}
-		f.tempDir = dir
-	}
-	return ensureText(t, f.tempDir)
 }
 
 // ensureText writes the file into dir, unless it is there in full. The write is atomic,

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/pbkdf2"
 	"crypto/sha256"
+	"database/sql"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -54,6 +55,23 @@ func countItems(body []byte) (int, error) {
 		return len(value), nil
 	}
 	return 0, app.Errorf(http.StatusBadRequest, "the body must be a JSON array or object")
+}
+
+func loadUsers(ctx context.Context, db *sql.DB, n int64) ([]user, error) {
+	rows, err := db.QueryContext(ctx, selectUsers, n)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	users := make([]user, 0, n)
+	var u user
+	for rows.Next() {
+		if err := rows.Scan(&u.ID, &u.Name, &u.Email, &u.Score, &u.Active); err != nil {
+			return nil, err
+		}
+		users = append(users, u)
+	}
+	return users, rows.Err()
 }
 
 func fetch(ctx context.Context, client *http.Client, url string) (string, error) {
