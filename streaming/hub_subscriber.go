@@ -198,8 +198,13 @@ func (s *subscriber) earliest() (first *cursor) {
 // notify follows new events.
 func (s *subscriber) notify() {
 	s.mu.Lock()
-	if s.grace == nil {
-		s.watchBacklog()
+	if _, waiting := s.progress(); s.grace == nil && waiting > int64(s.hub.opts.Backlog) {
+		// The burst may still be growing. Measured now, the rest of it would count as lost ground.
+		s.grace = time.AfterFunc(s.hub.opts.Grace/10, func() {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.watchBacklog()
+		})
 	}
 	s.mu.Unlock()
 	s.signal()
@@ -225,9 +230,8 @@ func (s *subscriber) progress() (passed, waiting int64) {
 // watchBacklog starts a grace if the subscriber is over its backlog. By the end of it, the
 // subscriber must have taken all that waits now, or have less waiting.
 func (s *subscriber) watchBacklog() {
-	backlog := int64(s.hub.opts.Backlog)
 	passedBefore, waitingBefore := s.progress()
-	if s.grace = nil; waitingBefore <= backlog {
+	if s.grace = nil; waitingBefore <= int64(s.hub.opts.Backlog) {
 		return
 	}
 	s.grace = time.AfterFunc(s.hub.opts.Grace, func() {
