@@ -1,0 +1,255 @@
+package csvx
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/oneloop-go/oneloop/internal/columns"
+)
+
+// maxTitles is how many lines with text may stand above a header.
+const maxTitles = 32
+
+const fixEncoding = `is not UTF-8; save the file as "CSV UTF-8", or name its charset in the Content-Type`
+
+// headLine returns the next record that is not blank, from the top of a file. It obeys a sep= line.
+func (r *reader) headLine() (record, error) {
+	for {
+		rec, err := r.in.next()
+		if err != nil {
+			return rec, err
+		}
+		if comma, ok := separatorLine(rec.text); ok && r.headerLine == 0 {
+			if r.opts.Comma == 0 {
+				r.in.cuts = string(comma)
+			}
+		} else if !utf8.ValidString(rec.text) {
+			return rec, &Fault{Line: rec.line, Status: malformed, Reason: show(rec.text) + " " + fixEncoding}
+		} else if strings.ContainsFunc(rec.text, func(c rune) bool { return !unicode.IsSpace(c) && !strings.ContainsRune(r.in.cuts, c) }) {
+			r.headerLine = rec.line
+			return rec, nil
+		}
+		if err := r.pace(0); err != nil {
+			return rec, err
+		}
+	}
+}
+
+// separatorLine reads the line with which a file tells Excel its separator.
+func separatorLine(text string) (comma byte, ok bool) {
+	const prefix = "sep="
+	if len(text) <= len(prefix) || !strings.EqualFold(text[:len(prefix)], prefix) {
+		return 0, false
+	}
+	comma = text[len(prefix)]
+	return comma, canSeparate(rune(comma)) && strings.Trim(text[len(prefix):], " "+string(comma)) == ""
+}
+
+func canSeparate(c rune) bool { return c == '\t' || c >= ' ' && c < utf8.RuneSelf && c != '"' }
+
+// setHeader adopts a header, and the separator that it was split with.
+func (r *reader) setHeader(rec record, comma byte) {
+	r.header, _ = split(nil, rec.text, comma)
+	for i, c := range r.header {
+		if r.header[i].text = unguard(c.text); !c.missing() {
+			r.named = i + 1
+		}
+	}
+	r.headerLine, r.comma, r.in.cuts = rec.line, comma, string(comma)
+}
+
+// A match is a line, seen as the header for a struct.
+type match struct {
+	record
+	comma   byte
+	cells   []cell
+	fields  []*field // for each cell; nil if it names none
+	found   int
+	lacking []string
+	twice   string
+}
+
+func matchHeader(rec record, comma byte, cells []cell, fields []field) match {
+	m := match{record: rec, comma: comma, cells: cells, fields: make([]*field, len(cells))}
+	taken := make([]bool, len(fields))
+	for i, c := range cells {
+		name := unguard(c.text)
+		at := slices.IndexFunc(fields, func(f field) bool { return f.Name == name })
+		if folded := columns.Fold(name); at < 0 && folded != "" {
+			at = slices.IndexFunc(fields, func(f field) bool { return f.folded == folded })
+		}
+		switch {
+		case at < 0:
+		case taken[at]:
+			m.twice = name
+		default:
+			taken[at], m.fields[i] = true, &fields[at]
+			m.found++
+		}
+	}
+	for i, f := range fields {
+		if !taken[i] && !f.optional {
+			m.lacking = append(m.lacking, f.Name)
+		}
+	}
+	return m
+}
+
+// findStructHeader takes for the header the first line that names every required field. It returns
+// the lines above that.
+func (r *reader) findStructHeader(fields []field) (titles []record, err error) {
+	var best match
+	var broken *Fault
+	for size := 0; len(titles) <= maxTitles && size <= r.opts.MaxRow && best.found*2 <= len(fields); {
+		rec, err := r.headLine()
+		if err == io.EOF { //nolint:errorlint // only a bare EOF is the true end
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		var m match
+		for _, comma := range []byte(r.in.cuts) {
+			cells, fault := split(nil, rec.text, comma)
+			if fault != nil {
+				if fault.Line = rec.line; broken == nil {
+					broken = fault
+				}
+			} else if next := matchHeader(rec, comma, cells, fields); m.cells == nil || next.found > m.found {
+				m = next
+			}
+		}
+		if m.found > 0 && m.lacking == nil {
+			if m.twice != "" {
+				return nil, duplicate(rec, m.twice)
+			}
+			if len(m.cells) == 1 && m.fields[0].form == asFloat && len(r.in.cuts) > 1 {
+				m.comma = noSeparator // a comma in its rows is a number's
+			}
+			r.setHeader(rec, m.comma)
+			r.fields = m.fields
+			return titles, nil
+		}
+		if len(titles) == 0 || m.found > best.found {
+			best = m
+		}
+		titles, size = append(titles, rec), size+len(rec.text)
+	}
+
+	var names []string
+	for _, f := range fields {
+		names = append(names, f.Name)
+	}
+	switch wanted := strings.Join(names, ", "); {
+	case len(titles) == 0:
+		return nil, &Fault{Status: malformed, Reason: "the file is empty; its first line must name the columns: " + wanted}
+	case best.found == 0 && broken != nil && broken.Line == titles[0].line:
+		return nil, broken
+	case best.found == 0:
+		return nil, &Fault{Line: titles[0].line, Status: unfit, Reason: fmt.Sprintf(
+			"there is no header: the file starts with %s; add a line that names the columns: %s", show(titles[0].text), wanted)}
+	}
+	return nil, &Fault{Line: best.line, Field: best.lacking[0], Status: unfit, Reason: fmt.Sprintf(
+		"the header %s has no column for %s; add or rename one", show(best.text), strings.Join(best.lacking, ", "))}
+}
+
+func duplicate(header record, name string) *Fault {
+	return &Fault{Line: header.line, Field: name, Status: malformed, Reason: "the header has the column " + show(name) + " twice; remove or rename one"}
+}
+
+// findOpenHeader finds the header when no names are expected. That is the first line, unless it
+// has a single cell and stands above a line that looks like a header.
+func (r *reader) findOpenHeader() error {
+	if len(r.in.cuts) > 1 {
+		r.in.cuts = strings.TrimSuffix(separators, "|") // with no names to confirm it, a bar is text
+	}
+	first, err := r.headLine()
+	if err != nil {
+		return err
+	}
+	header, at := first, 0
+	comma, cells, err := r.openSeparator(first, at)
+	for titles, setOff := 0, false; err == nil && filled(cells) == 1 && titles < 4; titles++ {
+		above, padded := header.line, len(cells) > 1
+		if header, at, err = r.peekText(at); err != nil {
+			break
+		}
+		setOff = setOff || padded || header.line > above+1
+		if comma, cells, err = r.openSeparator(header, at); err != nil {
+			break
+		}
+		// Under a lone name, "Smith, John" and "1,5" are more likely values than a header.
+		if filled(cells) > 1 && !slices.ContainsFunc(cells, isNumeric) && (setOff || !strings.Contains(header.text, ", ")) {
+			first, r.in.ahead = header, r.in.ahead[at:]
+			at = 0
+			break
+		}
+		if !setOff {
+			break
+		}
+	}
+	if fault := (*Fault)(nil); err != nil && err != io.EOF && !errors.As(err, &fault) { //nolint:errorlint // only a bare EOF is the true end
+		return err
+	}
+	if comma, _, err = r.openSeparator(first, 0); err != nil {
+		return err
+	}
+	if !utf8.ValidString(first.text) {
+		return &Fault{Line: first.line, Status: malformed, Reason: show(first.text) + " " + fixEncoding}
+	}
+	r.setHeader(first, comma)
+	return nil
+}
+
+func isNumeric(c cell) bool {
+	_, ok := parseNumeral(c.text)
+	return ok
+}
+
+// peekText returns the first record from index at that has text, and the index after it.
+func (r *reader) peekText(at int) (record, int, error) {
+	for ; at < maxAhead; at++ {
+		rec, err := r.in.peek(at)
+		if err != nil || strings.Trim(rec.text, " "+r.in.cuts) != "" {
+			return rec, at + 1, err
+		}
+	}
+	return record{}, at, io.EOF
+}
+
+// openSeparator finds the separator of a line. If several split it, the line below, which is
+// peeked at from index at, has to agree with just one of them.
+func (r *reader) openSeparator(rec record, at int) (byte, []cell, error) {
+	var splitting []byte
+	for _, comma := range []byte(r.in.cuts) {
+		if cells, fault := split(nil, rec.text, comma); fault == nil && len(cells) > 1 {
+			splitting = append(splitting, comma)
+		}
+	}
+	if len(splitting) > 1 {
+		below, _, err := r.peekText(at)
+		if err != nil && err != io.EOF { //nolint:errorlint // only a bare EOF is the true end
+			return 0, nil, err
+		}
+		splitting = slices.DeleteFunc(splitting, func(comma byte) bool {
+			names, _ := split(nil, rec.text, comma)
+			values, fault := split(nil, below.text, comma)
+			return fault != nil || len(values) != len(names)
+		})
+		if len(splitting) != 1 {
+			return 0, nil, &Fault{Line: rec.line, Status: malformed, Reason: "the header " + show(rec.text) +
+				` has more than one kind of separator; put its names in quotes, or start the file with a line such as "sep=;"`}
+		}
+	}
+	comma := append(splitting, r.in.cuts[0])[0]
+	cells, fault := split(nil, rec.text, comma)
+	if fault != nil {
+		fault.Line = rec.line
+		return 0, nil, fault
+	}
+	return comma, cells, nil
+}
