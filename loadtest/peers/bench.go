@@ -94,7 +94,7 @@ func prepare(ctx context.Context, s settings, dir string, progress io.Writer) (*
 
 func (b *bench) runRounds(ctx context.Context) (samples, error) {
 	trials := b.trials()
-	fmt.Fprintf(b.progress, "%d trials, about %v\n", b.rounds*len(trials),
+	fmt.Fprintf(b.progress, "%d trials, up to about %v\n", b.rounds*len(trials),
 		time.Duration(b.rounds*len(trials))*(warmup+b.duration+time.Second))
 	all := samples{}
 	for round := range b.rounds {
@@ -110,7 +110,7 @@ func (b *bench) runRounds(ctx context.Context) (samples, error) {
 			if err != nil {
 				return nil, fmt.Errorf("round %d, %s: %w", round+1, t, err)
 			}
-			fmt.Fprintf(b.progress, "round %d/%d  %-34s", round+1, b.rounds, t)
+			fmt.Fprintf(b.progress, "round %d/%d  %-46s", round+1, b.rounds, t)
 			for _, m := range slices.Sorted(maps.Keys(got)) {
 				all[reading{t, m}] = append(all[reading{t, m}], got[m])
 				fmt.Fprintf(b.progress, "  %s %s", m, number(got[m]))

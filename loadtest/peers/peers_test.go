@@ -63,7 +63,7 @@ func TestMeasuresNameKnownServers(t *testing.T) {
 	trials := parse(t, "").trials()
 	for _, m := range measures {
 		for _, c := range m.comparisons {
-			if !slices.Contains(trials, c.top.trial) || !slices.Contains(trials, c.bottom.trial) {
+			if !slices.Contains(trials, c.top.trial) || c.bottom.load != nil && !slices.Contains(trials, c.bottom.trial) {
 				t.Errorf("%s: %v against %v would never run", m, c.top, c.bottom)
 			}
 		}

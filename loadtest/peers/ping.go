@@ -26,7 +26,7 @@ func pingWhileHashing(mode string) *load {
 		if err != nil {
 			return nil, err
 		}
-		return figures{pingP99: pings.Latency.P99.Seconds() * 1000, hashRate: hashes.Throughput()}, nil
+		return figures{pingP99: milliseconds(pings.Latency.P99), hashRate: hashes.Throughput()}, nil
 	}}
 }
 

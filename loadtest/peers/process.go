@@ -17,7 +17,8 @@ const startTimeout = 20 * time.Second
 
 // A process is a running server.
 type process struct {
-	url    string            // Without a trailing slash.
+	url    string // Without a trailing slash.
+	pid    int
 	notice func(text string) // Adds a caveat about this trial to the report.
 }
 
@@ -43,7 +44,7 @@ func serve(ctx context.Context, program []string, use func(*process) error) erro
 
 	err = awaitListening(alive, addr)
 	if err == nil {
-		err = use(&process{url: "http://" + addr})
+		err = use(&process{url: "http://" + addr, pid: cmd.Process.Pid})
 	}
 	died := alive.Err() != nil
 	_ = cmd.Process.Kill() // It may be gone already.

@@ -40,6 +40,8 @@ type figure struct {
 	Load   string `json:"load"`
 	Metric metric `json:"metric"`
 	series
+	AtMost float64 `json:"at_most,omitempty"`
+	Result string  `json:"result,omitempty"` // met or missed, if there is a target.
 }
 
 type ratio struct {
@@ -73,7 +75,7 @@ func newReport(s settings, all samples) report {
 			for _, side := range []reading{c.top, c.bottom} {
 				if all[side] != nil && !shown[side] {
 					shown[side] = true
-					sec.Figures = append(sec.Figures, figure{side.server, side.load.name, side.metric, newSeries(all[side])})
+					sec.Figures = append(sec.Figures, m.figure(side, all[side]))
 				}
 			}
 			if all[c.top] != nil && all[c.bottom] != nil {
@@ -86,6 +88,20 @@ func newReport(s settings, all samples) report {
 		}
 	}
 	return r
+}
+
+// figure holds a reading to any target that m has for it.
+func (m measure) figure(r reading, rounds []float64) figure {
+	f := figure{Server: r.server, Load: r.load.name, Metric: r.metric, series: newSeries(rounds)}
+	for _, c := range m.comparisons {
+		if c.top == r && c.atMost != 0 {
+			f.AtMost, f.Result = c.atMost, missed
+			if f.Median <= c.atMost {
+				f.Result = met
+			}
+		}
+	}
+	return f
 }
 
 // judge divides within each round before it takes the median, so that a slow
@@ -113,6 +129,9 @@ func (c comparison) judge(all samples) ratio {
 func (r report) verdict() error {
 	results := map[string]int{}
 	for _, sec := range r.Measures {
+		for _, f := range sec.Figures {
+			results[f.Result]++
+		}
 		for _, q := range sec.Ratios {
 			results[q.Result]++
 		}
@@ -128,7 +147,11 @@ func (r report) print(out io.Writer) error {
 	for _, sec := range r.Measures {
 		fmt.Fprintf(w, "\n%s: %s\n  \t\tmedian\trange\ttarget\n", sec.Name, sec.Title)
 		for _, f := range sec.Figures {
-			fmt.Fprintf(w, "  %s\t%s %s\t%s\t\n", f.Metric, f.Server, f.Load, f.cells(""))
+			target := ""
+			if f.Result != "" {
+				target = fmt.Sprintf("%g or less: %s", f.AtMost, f.Result)
+			}
+			fmt.Fprintf(w, "  %s\t%s %s\t%s\t%s\n", f.Metric, f.Server, f.Load, f.cells(""), target)
 		}
 		for _, q := range sec.Ratios {
 			target := "none"

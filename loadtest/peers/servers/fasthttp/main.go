@@ -28,6 +28,10 @@ func route(c *fasthttp.RequestCtx) {
 			return
 		}
 		sendJSON(c, key)
+	case "/generated":
+		generated(c)
+	case "/nonblocking/rows":
+		export(c)
 	default:
 		c.NotFound()
 	}

@@ -1,5 +1,6 @@
 // Serves the compared routes on ADDR with Fastify.
 import { pbkdf2, pbkdf2Sync } from 'node:crypto'
+import { Readable } from 'node:stream'
 import { promisify } from 'node:util'
 import Fastify from 'fastify'
 
@@ -17,6 +18,21 @@ app.get('/ping', () => 'pong')
 app.get('/json', answers('message'), () => ({ message: 'Hello, World!' }))
 app.get('/blocking/crypto', answers('key'), () => ({ key: pbkdf2Sync(...hashArgs).toString('hex') }))
 app.get('/nonblocking/crypto', answers('key'), async () => ({ key: (await pbkdf2Async(...hashArgs)).toString('hex') }))
+
+// Yields NDJSON in batches of about 64 KiB.
+function* users(n) {
+  let batch = ''
+  for (let i = 0; i < n; i++) {
+    batch += JSON.stringify({ id: i, name: `user ${i}`, email: `user${i}@example.com`, score: (i % 1000) / 8, active: i % 2 === 0 }) + '\n'
+    if (batch.length >= 65_536) {
+      yield batch
+      batch = ''
+    }
+  }
+  if (batch) yield batch
+}
+
+app.get('/generated', (request, reply) => reply.type('application/x-ndjson').send(Readable.from(users(Number(request.query.n)), { objectMode: false })))
 
 const [host, port] = process.env.ADDR.split(':')
 await app.listen({ host, port: Number(port) })
