@@ -1,5 +1,18 @@
 package streaming
 
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"io"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/oneloop-go/oneloop/internal/text"
+)
+
 // DecodeOptions tunes [Decode] and [DecodeObject]. The zero value works.
 type DecodeOptions struct {
 	// Member says that in JSON the rows are under this member of a top-level object, whose other
@@ -10,4 +23,113 @@ type DecodeOptions struct {
 
 	Comma   rune // What separates CSV's fields. Zero means that it is detected.
 	Decimal rune // CSV's decimal mark, '.' or ','. Zero means that it is detected.
+}
+
+const defaultMaxRow = 1 << 20
+
+// Decode is the source of an input's rows, each delivered as it arrives. The input's type, or else
+// the extension of its name, says whether it holds a JSON array, NDJSON, CSV or TSV. It may also be
+// a gzip file of one of those, or a multipart form, all of whose files are read in turn.
+//
+// A fault in the input is an [*InputError], and comes after the rows before it. Only a source
+// that ends with no error has read a whole input.
+func Decode[T any](in Input, opts DecodeOptions) Source[T] {
+	const accepted = "a JSON array (application/json, .json), NDJSON (application/x-ndjson, .ndjson, .jsonl), " +
+		"CSV (text/csv, .csv), TSV (text/tab-separated-values, .tsv)"
+	opts = opts.resolve()
+	return decoded(in, accepted, map[inputFormat]textDecoder[T]{
+		jsonInput:   func(f *flow, r io.Reader, put func(*T) error) error { return decodeArray(f, r, opts, put) },
+		ndjsonInput: func(f *flow, r io.Reader, put func(*T) error) error { return decodeLines(f, r, opts, put) },
+		//CSV
+	})
+}
+
+// DecodeObject is [Decode] for the members of one large JSON object, in their order. So that
+// memory stays flat, a repeated name is sure to be refused only within 65,536 members of the first.
+func DecodeObject[V any](in Input, opts DecodeOptions) Source[Member[V]] {
+	opts = opts.resolve()
+	return decoded(in, "a JSON object (application/json, .json)", map[inputFormat]textDecoder[Member[V]]{
+		jsonInput: func(f *flow, r io.Reader, put func(*Member[V]) error) error { return decodeMembers(f, r, opts, put) },
+	})
+}
+
+func (o DecodeOptions) resolve() DecodeOptions {
+	if o.MaxRow <= 0 {
+		o.MaxRow = defaultMaxRow
+	}
+	return o
+}
+
+// A textDecoder puts the rows of UTF-8 text, which it reads to the end.
+type textDecoder[T any] func(f *flow, text io.Reader, put func(*T) error) error
+
+// readSize is how much is asked of an input at a time.
+const readSize = 32 << 10
+
+// decoded is the source of the rows in each of an input's files.
+func decoded[T any](in Input, accepted string, decoders map[inputFormat]textDecoder[T]) Source[T] {
+	return Source[T]{func(f *flow, put func(*T) error) error {
+		return in.read(f, func(whole Content) error {
+			unzip := newUnzipper(whole)
+			return eachFile(f, whole, func(file Content, name string) error {
+				file = unzip.open(f, file)
+				decode := decoders[file.format()]
+				var err, refused error
+				if decode == nil {
+					err = file.fault(http.StatusUnsupportedMediaType,
+						"cannot tell the format from the Content-Type %.60q or a file name; send %s, "+
+							"such a file with .gz added, or files in multipart/form-data", file.media(), accepted)
+				} else if r, unknown := text.NewReader(bufio.NewReaderSize(file, readSize), text.Charset(file.Type, "")); unknown != nil {
+					err = file.fault(http.StatusUnsupportedMediaType, "%v", unknown)
+				} else {
+					err = decode(f, r, func(row *T) error { refused = put(row); return refused })
+				}
+				// What put returns is another's error, even if it is an InputError.
+				if fault, ok := errors.AsType[*InputError](err); ok && refused == nil {
+					placed := *fault
+					placed.File, placed.FromClient = cmp.Or(fault.File, name), whole.FromClient
+					return &placed
+				}
+				return err
+			})
+		})
+	}}
+}
+
+type inputFormat int
+
+const (
+	unknownInput inputFormat = iota
+	jsonInput
+	ndjsonInput
+	csvInput
+	tsvInput
+)
+
+// vagueTypes are sent by clients that do not know better. Windows calls every CSV file Excel's.
+var vagueTypes = []string{
+	"", "application/octet-stream", "binary/octet-stream", "text/plain",
+	"application/vnd.ms-excel", "application/x-www-form-urlencoded",
+}
+
+func (c Content) format() inputFormat {
+	media := c.media()
+	_, kind, _ := strings.Cut(media, "/")
+	if slices.Contains(vagueTypes, media) || slices.Contains(gzipTypes, media) {
+		kind = strings.TrimPrefix(strings.ToLower(path.Ext(c.Name)), ".")
+	}
+	switch strings.TrimPrefix(kind, "x-") {
+	case "json":
+		return jsonInput
+	case "ndjson", "jsonl", "jsonlines", "json-lines", "ldjson", "stream+json":
+		return ndjsonInput
+	case "csv", "comma-separated-values":
+		return csvInput
+	case "tsv", "tab", "tab-separated-values":
+		return tsvInput
+	}
+	if strings.HasSuffix(kind, "+json") {
+		return jsonInput
+	}
+	return unknownInput
 }

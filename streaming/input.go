@@ -1,6 +1,8 @@
 package streaming
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -22,6 +24,10 @@ type Content struct {
 	Name string // a file's name, for its extension; empty if not known
 	Size int64  // in bytes, if that is certain and they need no waiting for; else zero
 
+	// Limit is the most bytes that gzip files in the content may decompress to, all together.
+	// Zero means 1 GiB if FromClient is set, and otherwise no limit.
+	Limit int64
+
 	// FromClient says that a fault in the bytes is the client's own, and so may be shown to it.
 	FromClient bool
 }
@@ -30,8 +36,74 @@ type Content struct {
 // give up, as should its reader, once its context ends.
 func NewInput(open func(loop.Context) (Content, error)) Input { return Input{open} }
 
+// As gives the input a Content-Type in place of its own, such as "text/csv; charset=windows-1252".
+func (in Input) As(contentType string) Input {
+	return Input{func(c loop.Context) (Content, error) {
+		content, err := in.start(c)
+		content.Type = contentType
+		return content, err
+	}}
+}
+
+func (in Input) start(c loop.Context) (Content, error) {
+	if in.open == nil {
+		return Content{}, errors.New("streaming: the input is the zero value")
+	}
+	return in.open(c)
+}
+
+// read opens the input for the length of use. The reader that use gets stops once c has ended.
+func (in Input) read(c loop.Context, use func(Content) error) error {
+	content, err := in.start(c)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	opened := content
+	opened.ReadCloser = io.NopCloser(&intake{ctx: c, from: content.ReadCloser})
+	return use(opened)
+}
+
+// An intake stops when its context ends, and keeps its first error. That tells the failure of
+// what a parser reads from a fault in the bytes.
+type intake struct {
+	ctx  context.Context
+	from io.Reader
+	err  error
+}
+
+func (r *intake) Read(p []byte) (n int, _ error) {
+	if r.err == nil && r.ctx.Err() != nil {
+		r.err = context.Cause(r.ctx)
+	}
+	if r.err == nil {
+		n, r.err = r.from.Read(p)
+	}
+	return n, r.err
+}
+
+// failureOr returns the error that the reader has met, if that is not its end, or else fault.
+func (r *intake) failureOr(fault error) error {
+	if r.err != nil && r.err != io.EOF { //nolint:errorlint // an error that only wraps it is a failure
+		return r.err
+	}
+	return fault
+}
+
+// media returns the content's type in lower case, without parameters.
+func (c Content) media() string {
+	media, _, _ := strings.Cut(c.Type, ";")
+	return strings.ToLower(strings.TrimSpace(media))
+}
+
+// fault is an error in the content that lies in no row.
+func (c Content) fault(status int, format string, args ...any) *InputError {
+	return &InputError{Status: status, Reason: fmt.Sprintf(format, args...), FromClient: c.FromClient}
+}
+
 // An InputError is a fault in what an [Input] holds. Its text is fit to show to the sender.
 type InputError struct {
+	File   string // the name of a multipart body's file; empty for any other input
 	Row    int64  // from 1, not counting headers or blank lines; zero if the fault is in no row
 	Line   int64  // from 1; zero if not known
 	Field  string // as the sender named it; empty if the fault is in no field
@@ -46,6 +118,9 @@ type InputError struct {
 
 func (e *InputError) Error() string {
 	var where []string
+	if e.File != "" {
+		where = append(where, fmt.Sprintf("file %.80q", e.File))
+	}
 	if e.Row > 0 {
 		where = append(where, fmt.Sprintf("row %d", e.Row))
 	}

@@ -4,15 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
 	"net/http"
-	"net/url"
-	"slices"
-	"strings"
 	"time"
 
+	"github.com/oneloop-go/oneloop/internal/httpcall"
 	"github.com/oneloop-go/oneloop/loop"
 )
 
@@ -52,20 +48,12 @@ func Fetch(c loop.Context, r Request) *loop.Promise[*Response] {
 	r.Method = cmp.Or(r.Method, http.MethodGet)
 	r.Timeout = cmp.Or(r.Timeout, 30*time.Second)
 	if r.Client == nil {
-		r.Client = loop.Resource(loop.Of(c), clientKey{}, newClient).Client
+		r.Client = loop.Resource(loop.Of(c), httpcall.Key{}, httpcall.NewClient).Client
 	}
-	header := http.Header{}
-	for name, values := range r.Header {
-		for _, value := range values {
-			header.Add(name, value) // Canonical, so that net/http sees "user-agent".
-		}
-	}
-	r.Header = header
-
-	// The parser's own error would quote the URL.
-	u, err := url.Parse(r.URL)
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return loop.Reject[*Response](c, errors.New("workers: fetch: the URL is not a valid absolute http or https URL"))
+	r.Header = httpcall.CopyHeader(r.Header)
+	origin, err := httpcall.Origin(r.URL)
+	if err != nil {
+		return loop.Reject[*Response](c, fmt.Errorf("workers: fetch: %w", err))
 	}
 
 	promise, ctx, settle := loop.Offload[*Response](c)
@@ -74,7 +62,7 @@ func Fetch(c loop.Context, r Request) *loop.Promise[*Response] {
 	queue(ctx, c, cmp.Or(r.Pool, Of(loop.Of(c)).IO), r.send, func(response *Response, err error) {
 		cancel()
 		if err != nil {
-			err = fmt.Errorf("workers: %s %s://%s: %w", r.Method, u.Scheme, u.Host, err)
+			err = fmt.Errorf("workers: %s %s: %w", r.Method, origin, err)
 		}
 		settle(response, err)
 	})
@@ -83,14 +71,9 @@ func Fetch(c loop.Context, r Request) *loop.Promise[*Response] {
 
 func (r Request) send(ctx context.Context) (*Response, error) {
 	// The transport may go on reading a body after the call has ended, so it gets a copy.
-	req, err := http.NewRequestWithContext(ctx, r.Method, r.URL, bytes.NewReader(bytes.Clone(r.Body)))
+	res, err := httpcall.Do(ctx, r.Client, r.Method, r.URL, r.Header, bytes.Clone(r.Body))
 	if err != nil {
-		return nil, withoutURL(err)
-	}
-	req.Header, req.Host = r.Header, cmp.Or(r.Header.Get("Host"), req.Host)
-	res, err := r.Client.Do(req)
-	if err != nil {
-		return nil, withoutURL(err)
+		return nil, err
 	}
 	defer res.Body.Close()
 	body, err := readAll(ctx, res.Body, 0, r.Limit) // A declared length earns no memory.
@@ -98,59 +81,4 @@ func (r Request) send(ctx context.Context) (*Response, error) {
 		return nil, err
 	}
 	return &Response{Status: res.StatusCode, Header: res.Header, Body: body}, nil
-}
-
-// withoutURL removes the two places where net/http puts a URL in an error.
-func withoutURL(err error) error {
-	for {
-		e, ok := errors.AsType[*url.Error](err)
-		if !ok {
-			break
-		}
-		err = e.Err
-	}
-	if strings.HasPrefix(err.Error(), "failed to parse Location header") {
-		return errors.New("redirected to an invalid URL")
-	}
-	return err
-}
-
-type clientKey struct{}
-
-// client is a loop's HTTP client, whose idle connections close with the loop.
-type client struct{ *http.Client }
-
-func newClient() client {
-	return client{&http.Client{
-		CheckRedirect: checkRedirect,
-		Transport: &http.Transport{
-			Proxy:                  http.ProxyFromEnvironment,
-			ForceAttemptHTTP2:      true,
-			MaxIdleConns:           4 * defaultIOWorkers,
-			MaxIdleConnsPerHost:    defaultIOWorkers,
-			IdleConnTimeout:        90 * time.Second,
-			TLSHandshakeTimeout:    10 * time.Second,
-			MaxResponseHeaderBytes: 1 << 20,
-		},
-	}}
-}
-
-func (c client) Close(context.Context) error {
-	c.CloseIdleConnections()
-	return nil
-}
-
-var harmlessHeaders = []string{"Accept", "Accept-Encoding", "Accept-Language", "Content-Encoding", "Content-Type", "Range", "User-Agent"}
-
-// checkRedirect keeps secrets from other origins. On its own, net/http would pass on
-// an X-Api-Key, and the previous URL's query as the Referer.
-func checkRedirect(req *http.Request, via []*http.Request) error {
-	if len(via) > 10 {
-		return errors.New("more than 10 redirects")
-	}
-	elsewhere := func(r *http.Request) bool { return r.URL.Scheme != req.URL.Scheme || r.URL.Host != req.URL.Host }
-	if slices.ContainsFunc(via, elsewhere) {
-		maps.DeleteFunc(req.Header, func(name string, _ []string) bool { return !slices.Contains(harmlessHeaders, name) })
-	}
-	return nil
 }

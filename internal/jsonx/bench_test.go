@@ -71,4 +71,6 @@ func BenchmarkDecode(b *testing.B) {
 	run(b, "structs/jsonx", func() error { return jsonx.Unmarshal(body, new([]row)) })
 	run(b, "row/std", func() error { return json.Unmarshal(one, new(row)) })
 	run(b, "row/jsonx", func() error { return jsonx.Unmarshal(one, new(row)) })
+	decode, slot := jsonx.Decoder[row](), new(row)
+	run(b, "row/Decoder", func() error { return decode(one, slot) })
 }

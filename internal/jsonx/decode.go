@@ -43,6 +43,26 @@ func Unmarshal(data []byte, v any) error {
 	return nil
 }
 
+// Decoder returns a function that sets *v to zero and then does what [Unmarshal] does, several
+// times faster for plain rows. The function is safe for concurrent use.
+func Decoder[T any]() func(data []byte, v *T) error {
+	plan := planFor(reflect.TypeFor[T]())
+	return func(data []byte, v *T) error {
+		return unmarshalFresh(plan, data, reflect.ValueOf(v))
+	}
+}
+
+func unmarshalFresh(p *plan, data []byte, pointer reflect.Value) error {
+	v := pointer.Elem()
+	if v.SetZero(); p != nil {
+		if c := (cursor{data: data}); c.value(p, v) && c.atEnd() {
+			return nil
+		}
+		v.SetZero()
+	}
+	return Unmarshal(data, pointer.Interface())
+}
+
 // nestsTooDeeply counts brackets outside strings. It is exact for valid JSON.
 func nestsTooDeeply(text []byte) bool {
 	if len(text) <= MaxDepth {

@@ -20,9 +20,11 @@ import (
 // field, marshal themselves or have an unusual tag.
 //
 // A plan never decides anything: it gives appendGeneral's bytes, or gives up.
+// A cursor follows one to decode, on the same terms.
 type plan struct {
 	kind             reflect.Kind
 	isTime, isNumber bool
+	decodesItself    bool
 	elem             *plan   // Of a pointer or a slice.
 	fields           []field // Of a struct.
 }
@@ -59,7 +61,7 @@ var (
 
 // compile returns nil if t is not plain. outer lists the types that contain t.
 func compile(t reflect.Type, outer []reflect.Type) *plan {
-	p := &plan{kind: t.Kind(), isTime: t == timeType, isNumber: t == numberType}
+	p := &plan{kind: t.Kind(), isTime: t == timeType, isNumber: t == numberType, decodesItself: decodesItself(t)}
 	switch {
 	case p.isTime, t == reflect.TypeFor[any](), t == reflect.TypeFor[map[string]any]():
 		return p

@@ -4,6 +4,7 @@ package text
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"mime"
 	"strings"
 
@@ -28,6 +29,16 @@ func Decode(data []byte, charset string) ([]byte, error) {
 	return data, err
 }
 
+// NewReader returns r as UTF-8, without its byte-order mark. Faults in text that is already
+// UTF-8 are kept, and so are r's errors. Its own error is that of [Decode].
+func NewReader(r io.Reader, charset string) (io.Reader, error) {
+	decoder, err := newDecoder(charset)
+	if err != nil {
+		return nil, err
+	}
+	return transform.NewReader(r, decoder), nil
+}
+
 // Unmark returns data without its byte-order mark, and as UTF-8 if that was UTF-16's.
 func Unmark(data []byte) []byte {
 	data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data) // faults become U+FFFD
@@ -45,6 +56,9 @@ func isUTF8(charset string) bool {
 }
 
 func newDecoder(charset string) (transform.Transformer, error) {
+	if isUTF8(charset) {
+		return unicode.BOMOverride(transform.Nop), nil
+	}
 	enc, err := htmlindex.Get(charset)
 	// The web's index gives some retired charsets a decoder that discards the whole text.
 	if err != nil || enc == encoding.Replacement {
