@@ -1,16 +1,8 @@
 package csvx
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"strings"
-)
-
-// An ambiguous value has the rows below it searched for one that settles it, up to these limits.
-const (
-	maxAhead      = 10_000
-	maxAheadBytes = 1 << 20
 )
 
 // A convention is a choice of two that holds for a whole file: whether the decimal mark is a comma,
@@ -48,7 +40,7 @@ func (r *reader) settle(c *convention, shows func(f *field, text string) (yes, o
 		return nil // a title is being tried as a row
 	}
 	cells := r.cells
-	for i, size := 0, 0; c.open(); i++ {
+	for i := 0; c.open(); i++ {
 		for j, f := range r.fields[:min(len(cells), len(r.fields))] {
 			if f == nil {
 				continue
@@ -57,17 +49,14 @@ func (r *reader) settle(c *convention, shows func(f *field, text string) (yes, o
 				c.yes, c.no = c.yes || yes, c.no || !yes
 			}
 		}
-		if !c.open() || i == maxAhead || size > maxAheadBytes {
+		if !c.open() {
 			break
 		}
 		rec, err := r.in.peek(i)
-		if _, inText := errors.AsType[*Fault](err); inText || err == io.EOF { //nolint:errorlint // only a bare EOF is the true end
-			break
-		} else if err != nil {
-			return err
+		if err != nil {
+			return outsideText(err)
 		}
 		cells, _ = split(nil, rec.text, r.comma)
-		size += len(rec.text)
 	}
 	return nil
 }

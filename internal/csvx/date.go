@@ -1,6 +1,7 @@
 package csvx
 
 import (
+	"cmp"
 	"reflect"
 	"regexp"
 	"strconv"
@@ -19,68 +20,104 @@ var dateLayouts = []string{
 	"Jan 2 2006", "January 2 2006", "Mon 2 Jan 2006", "Monday 2 January 2006", "Monday January 2 2006",
 }
 
-const notADate = misfit("is not a date with a day, a month and a four-digit year; write it as 2024-01-31 or 2024-01-31 15:04:05")
+const notADate = misfit("is not a date with a day, a month, a four-digit year and any zone in digits; write it as 2024-01-31 or 2024-01-31 15:04:05")
 
-// dayAndMonth reads a date such as 31/01/2024. With points it has its day first everywhere.
-func dayAndMonth(text string) (parts []string, dayFirst, monthFirst bool) {
-	if parts = numericDate.FindStringSubmatch(text); parts == nil {
-		return nil, false, false
-	}
+// An order is what a date such as 31/01/2024 says of its day and month.
+type order int
+
+const (
+	eitherOrder order = iota
+	dayFirst
+	monthFirst
+	ownOrder // 31.01.2024 has its day first everywhere, and 01/01/2024 is the same both ways
+)
+
+func orderOf(parts []string) order {
 	a, _ := strconv.Atoi(parts[1])
 	b, _ := strconv.Atoi(parts[3])
-	return parts, b <= 12, a <= 12 && a != b && parts[2] != "."
+	switch {
+	case a == b || parts[2] == "." && b <= 12:
+		return ownOrder
+	case a > 12:
+		return dayFirst
+	case b > 12:
+		return monthFirst
+	}
+	return eitherOrder
 }
 
 func showsDayFirst(f *field, text string) (yes, ok bool) {
-	parts, dayFirst, monthFirst := dayAndMonth(text)
-	if dayFirst == monthFirst || f.form != asTime {
+	if f.form != asTime {
 		return false, false
 	}
-	first, _ := strconv.Atoi(parts[1])
-	return dayFirst, parts[2] != "." && (monthFirst || first > 12)
+	parts := numericDate.FindStringSubmatch(text)
+	if parts == nil {
+		return false, false
+	}
+	o := orderOf(parts)
+	return o == dayFirst, o == dayFirst || o == monthFirst
+}
+
+// yearFirst respells a match of numericDate.
+func (r *reader) yearFirst(parts []string) (_ string, err error) {
+	o := orderOf(parts)
+	isDayFirst, settled := o != monthFirst, true
+	switch o {
+	case dayFirst, monthFirst:
+		err = r.dayFirst.note(isDayFirst)
+	case eitherOrder:
+		err = r.settle(&r.dayFirst, showsDayFirst)
+		isDayFirst, settled = r.dayFirst.rely(parts[0], r.line)
+	}
+	switch {
+	case err != nil:
+		return "", err
+	case !settled:
+		return "", misfit("could have its day or its month first, and the file does not settle which; write it year first, as in 2024-01-31")
+	case isDayFirst:
+		return parts[4] + "-" + parts[3] + "-" + parts[1], nil
+	}
+	return parts[4] + "-" + parts[1] + "-" + parts[3], nil
+}
+
+// cutClock takes the time of day off the end of text, and respells it to fit layout.
+func cutClock(text string) (date, timeOfDay, layout string) {
+	parts := clock.FindStringSubmatch(text)
+	if parts == nil {
+		return text, "", ""
+	}
+	if layout = " 15:04:05 -0700"; parts[3] != "" {
+		layout = " 3:04:05PM -0700"
+	}
+	zone := cmp.Or(strings.ReplaceAll(parts[4], ":", ""), "+00") + "00"
+	return strings.TrimSuffix(text, parts[0]), " " + parts[1] + cmp.Or(parts[2], ":00") + parts[3] + " " + zone[:5], layout
 }
 
 // parseTime takes a time with no zone as UTC.
 func parseTime(r *reader, text string, v reflect.Value) (err error) {
+	if len(text) > 80 {
+		return notADate
+	}
 	t := v.Addr().Interface().(*time.Time)
-	for _, layout := range [...]string{time.RFC3339, time.DateOnly, time.DateTime} {
-		if *t, err = time.ParseInLocation(layout, text, time.UTC); err == nil {
-			return nil
-		}
+	usual := time.RFC3339
+	if len(text) == len(time.DateOnly) {
+		usual = time.DateOnly
+	} else if len(text) == len(time.DateTime) {
+		usual = time.DateTime
+	}
+	if *t, err = time.ParseInLocation(usual, text, time.UTC); err == nil {
+		return nil
 	}
 
-	date, timeOfDay, clockLayout := strings.ToUpper(strings.Join(strings.Fields(text), " ")), "", ""
-	if parts := clock.FindStringSubmatch(date); parts != nil {
-		date = strings.TrimSuffix(date, parts[0])
-		seconds, zone := (parts[2] + ":00")[:max(3, len(parts[2]))], strings.ReplaceAll(parts[4], ":", "")
-		if zone == "" {
-			zone = "+00"
-		}
-		timeOfDay, clockLayout = " "+parts[1]+seconds+parts[3]+" "+(zone + "00")[:5], " 15:04:05 -0700"
-		if parts[3] != "" {
-			clockLayout = " 3:04:05PM -0700"
+	date, timeOfDay, clockLayout := cutClock(strings.ToUpper(strings.Join(strings.Fields(text), " ")))
+	if parts := numericDate.FindStringSubmatch(date); parts != nil && parts[0] == date {
+		if date, err = r.yearFirst(parts); err != nil {
+			return err
 		}
 	}
-	if parts, dayFirst, monthFirst := dayAndMonth(date); parts != nil && parts[0] == date {
-		if yes, ok := showsDayFirst(&field{form: asTime}, date); ok {
-			if err := r.dayFirst.note(yes); err != nil {
-				return err
-			}
-		} else if dayFirst && monthFirst {
-			if err := r.settle(&r.dayFirst, showsDayFirst); err != nil {
-				return err
-			}
-			if dayFirst, ok = r.dayFirst.rely(text, r.line); !ok {
-				return misfit("could have its day or its month first, and the file does not settle which; write it year first, as in 2024-01-31")
-			}
-		}
-		if date = parts[4] + "-" + parts[1] + "-" + parts[3]; dayFirst {
-			date = parts[4] + "-" + parts[3] + "-" + parts[1]
-		}
-	}
-	date = strings.ReplaceAll(date, ",", "")
+	text = strings.ReplaceAll(date, ",", "") + timeOfDay
 	for _, layout := range dateLayouts {
-		if *t, err = time.ParseInLocation(layout+clockLayout, date+timeOfDay, time.UTC); err == nil {
+		if *t, err = time.ParseInLocation(layout+clockLayout, text, time.UTC); err == nil {
 			return nil
 		}
 	}

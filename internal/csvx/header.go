@@ -1,9 +1,8 @@
 package csvx
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"unicode"
@@ -100,6 +99,22 @@ func matchHeader(rec record, comma byte, cells []cell, fields []field) match {
 	return m
 }
 
+// bestMatch tries each separator. The fault is for a line that none can split in two.
+func bestMatch(rec record, commas string, fields []field) (best match, broken *Fault) {
+	for _, comma := range []byte(commas) {
+		cells, fault := split(nil, rec.text, comma)
+		if fault != nil {
+			fault.Line, broken = rec.line, cmp.Or(broken, fault)
+		} else if m := matchHeader(rec, comma, cells, fields); m.found > best.found || best.found == 0 && len(cells) > len(best.cells) {
+			best = m
+		}
+	}
+	if len(best.cells) > 1 {
+		return best, nil
+	}
+	return best, broken
+}
+
 // findStructHeader takes for the header the first line that names every required field. It returns
 // the lines above that.
 func (r *reader) findStructHeader(fields []field) (titles []record, err error) {
@@ -107,21 +122,14 @@ func (r *reader) findStructHeader(fields []field) (titles []record, err error) {
 	var broken *Fault
 	for size := 0; len(titles) <= maxTitles && size <= r.opts.MaxRow && best.found*2 <= len(fields); {
 		rec, err := r.headLine()
-		if err == io.EOF { //nolint:errorlint // only a bare EOF is the true end
+		if atEnd(err) {
 			break
 		} else if err != nil {
 			return nil, err
 		}
-		var m match
-		for _, comma := range []byte(r.in.cuts) {
-			cells, fault := split(nil, rec.text, comma)
-			if fault != nil {
-				if fault.Line = rec.line; broken == nil {
-					broken = fault
-				}
-			} else if next := matchHeader(rec, comma, cells, fields); m.cells == nil || next.found > m.found {
-				m = next
-			}
+		m, fault := bestMatch(rec, r.in.cuts, fields)
+		if len(titles) == 0 {
+			broken = fault
 		}
 		if m.found > 0 && m.lacking == nil {
 			if m.twice != "" {
@@ -147,7 +155,7 @@ func (r *reader) findStructHeader(fields []field) (titles []record, err error) {
 	switch wanted := strings.Join(names, ", "); {
 	case len(titles) == 0:
 		return nil, &Fault{Status: malformed, Reason: "the file is empty; its first line must name the columns: " + wanted}
-	case best.found == 0 && broken != nil && broken.Line == titles[0].line:
+	case best.found == 0 && broken != nil:
 		return nil, broken
 	case best.found == 0:
 		return nil, &Fault{Line: titles[0].line, Status: unfit, Reason: fmt.Sprintf(
@@ -171,38 +179,42 @@ func (r *reader) findOpenHeader() error {
 	if err != nil {
 		return err
 	}
-	header, at := first, 0
-	comma, cells, err := r.openSeparator(first, at)
-	for titles, setOff := 0, false; err == nil && filled(cells) == 1 && titles < 4; titles++ {
-		above, padded := header.line, len(cells) > 1
-		if header, at, err = r.peekText(at); err != nil {
+	header, err := r.pastTitles(first)
+	if err != nil {
+		return err
+	}
+	if !utf8.ValidString(header.text) {
+		return &Fault{Line: header.line, Status: malformed, Reason: show(header.text) + " " + fixEncoding}
+	}
+	comma, _, err := r.openSeparator(header, 0)
+	if err == nil {
+		r.setHeader(header, comma)
+	}
+	return err
+}
+
+// pastTitles returns first, unless that is a title. It looks more than a line ahead only past
+// blank lines and padding, so that the rows of a one-column file are not held back.
+func (r *reader) pastTitles(first record) (record, error) {
+	line, at, setOff := first, 0, false
+	_, cells, err := r.openSeparator(line, at)
+	for titles := 0; err == nil && titles < maxTitles && filled(cells) == 1 && !cells[0].missing() && (setOff || titles == 0); titles++ {
+		below, padded := line.line+1+int64(strings.Count(line.text, "\n")), len(cells) > 1
+		if line, at, err = r.peekText(at); err != nil {
 			break
 		}
-		setOff = setOff || padded || header.line > above+1
-		if comma, cells, err = r.openSeparator(header, at); err != nil {
-			break
-		}
+		setOff = setOff || padded || line.line > below
+		_, cells, err = r.openSeparator(line, at)
 		// Under a lone name, "Smith, John" and "1,5" are more likely values than a header.
-		if filled(cells) > 1 && !slices.ContainsFunc(cells, isNumeric) && (setOff || !strings.Contains(header.text, ", ")) {
-			first, r.in.ahead = header, r.in.ahead[at:]
-			at = 0
-			break
+		likeValue := !setOff && (strings.Contains(line.text, ", ") || slices.ContainsFunc(cells, isNumeric))
+		if filled(cells) > 1 && !likeValue && !isNumeric(cells[0]) {
+			for range at {
+				_, _ = r.in.next() // already peeked at
+			}
+			return line, nil
 		}
-		if !setOff {
-			break
-		}
 	}
-	if fault := (*Fault)(nil); err != nil && err != io.EOF && !errors.As(err, &fault) { //nolint:errorlint // only a bare EOF is the true end
-		return err
-	}
-	if comma, _, err = r.openSeparator(first, 0); err != nil {
-		return err
-	}
-	if !utf8.ValidString(first.text) {
-		return &Fault{Line: first.line, Status: malformed, Reason: show(first.text) + " " + fixEncoding}
-	}
-	r.setHeader(first, comma)
-	return nil
+	return first, outsideText(err)
 }
 
 func isNumeric(c cell) bool {
@@ -212,13 +224,12 @@ func isNumeric(c cell) bool {
 
 // peekText returns the first record from index at that has text, and the index after it.
 func (r *reader) peekText(at int) (record, int, error) {
-	for ; at < maxAhead; at++ {
+	for ; ; at++ {
 		rec, err := r.in.peek(at)
 		if err != nil || strings.Trim(rec.text, " "+r.in.cuts) != "" {
 			return rec, at + 1, err
 		}
 	}
-	return record{}, at, io.EOF
 }
 
 // openSeparator finds the separator of a line. If several split it, the line below, which is
@@ -232,7 +243,7 @@ func (r *reader) openSeparator(rec record, at int) (byte, []cell, error) {
 	}
 	if len(splitting) > 1 {
 		below, _, err := r.peekText(at)
-		if err != nil && err != io.EOF { //nolint:errorlint // only a bare EOF is the true end
+		if err := outsideText(err); err != nil {
 			return 0, nil, err
 		}
 		splitting = slices.DeleteFunc(splitting, func(comma byte) bool {

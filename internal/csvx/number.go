@@ -119,8 +119,11 @@ func (r *reader) number(text string, fractional bool) (numeral, error) {
 			return n, err
 		}
 		if comma, ok = r.decimal.rely(text, r.line); !ok {
-			grouped := n.sign + n.whole + n.fraction
-			return n, misfit(fmt.Sprintf("could be %s or a number with three decimals, and the file does not settle which; write %s, or %s0", grouped, grouped, text))
+			fix := "write it with digits only"
+			if fractional {
+				fix += ", or as " + text + "0"
+			}
+			return n, misfit("could be " + n.sign + n.whole + n.fraction + " or a number with three decimals, and the file does not settle which; " + fix)
 		}
 	}
 	if comma != (n.mark == ',') {

@@ -79,7 +79,7 @@ func Read[T any](text io.Reader, opts Options, put func(row *T) error, pace func
 			return err
 		}
 	}
-	if err == io.EOF { //nolint:errorlint // only a bare EOF is the true end
+	if atEnd(err) {
 		return nil
 	}
 	return err

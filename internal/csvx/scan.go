@@ -1,6 +1,7 @@
 package csvx
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -13,6 +14,9 @@ const (
 	// noSeparator makes a whole line one cell.
 	noSeparator = '\n'
 	maxColumns  = 16384
+
+	maxAhead      = 10_000 // records
+	maxAheadBytes = 1 << 20
 )
 
 // A record is one row's text, which may span lines.
@@ -28,6 +32,7 @@ type scanner struct {
 	cuts   string // the bytes after which a quote opens a cell
 
 	ahead   []record // peeked at, and not yet taken
+	peeked  int      // bytes in ahead
 	buf     []byte
 	start   int // of what is not yet scanned
 	lines   int64
@@ -43,19 +48,36 @@ func (s *scanner) next() (record, error) {
 	}
 	r := s.ahead[0]
 	s.ahead[0], s.ahead = record{}, s.ahead[1:]
+	s.peeked -= len(r.text)
 	return r, nil
 }
 
-// peek returns the record that is i after the next one. Call it with i counting up from zero.
+// peek returns the record that is i after the next one. Call it with i counting up from zero. Past
+// the limits on looking ahead, it returns io.EOF.
 func (s *scanner) peek(i int) (record, error) {
 	if i == len(s.ahead) {
+		if i >= maxAhead || s.peeked > maxAheadBytes {
+			return record{}, io.EOF
+		}
 		r, err := s.scan()
 		if err != nil {
 			return r, err
 		}
-		s.ahead = append(s.ahead, r)
+		s.ahead, s.peeked = append(s.ahead, r), s.peeked+len(r.text)
 	}
 	return s.ahead[i], nil
+}
+
+func atEnd(err error) bool {
+	return err == io.EOF //nolint:errorlint // only a bare EOF is the true end
+}
+
+// outsideText returns an error of peek only if it is the reader's. The others come again in their turn.
+func outsideText(err error) error {
+	if _, inText := errors.AsType[*Fault](err); inText || atEnd(err) {
+		return nil
+	}
+	return err
 }
 
 // The places in a record where scan can be.
@@ -102,7 +124,7 @@ func (s *scanner) scan() (record, error) {
 			s.fail(tooLarge, fmt.Sprintf("the row is longer than the limit of %d bytes; shorten it", s.maxRow))
 		case s.readErr == nil:
 			s.fill()
-		case s.readErr != io.EOF || n == 0: //nolint:errorlint // only a bare EOF is the true end
+		case !atEnd(s.readErr) || n == 0:
 			s.failed = s.readErr
 		case state == inQuotes:
 			s.fail(malformed, `a quote is never closed; close it, and write a quote inside a cell as ""`)
@@ -111,7 +133,7 @@ func (s *scanner) scan() (record, error) {
 			return record{string(data), s.lines + 1}, nil
 		}
 	}
-	return record{string(s.buf[s.start:]), s.lines + 1}, s.failed
+	return record{string(s.buf[s.start:][:min(len(s.buf)-s.start, s.maxRow)]), s.lines + 1}, s.failed
 }
 
 func (s *scanner) fail(status int, reason string) {
