@@ -1,22 +1,34 @@
 package workers
 
-import "github.com/oneloop-go/oneloop/internal/jsonx"
+import (
+	"fmt"
+
+	"github.com/oneloop-go/oneloop/internal/jsonx"
+)
 
 // A Row is a row whose columns are not known in advance. As JSON it is an object, with its members
 // in the columns' order.
+//
+// A value from a query is nil, an int64, a float64, a bool, a string, a []byte, a time.Time in UTC,
+// a json.Number for an exact decimal, or a json.RawMessage for a JSON column.
 type Row struct {
 	Columns []string // shared by the rows of one query: do not change it
 	Values  []any
 }
 
+var appendName = jsonx.Encoder[string]()
+
 // MarshalJSON implements json.Marshaler.
 func (r Row) MarshalJSON() (text []byte, err error) {
+	if len(r.Values) != len(r.Columns) {
+		return nil, fmt.Errorf("workers: a row has %d values for %d columns", len(r.Values), len(r.Columns))
+	}
 	text = append(make([]byte, 0, 32*len(r.Columns)+2), '{')
-	for i, name := range r.Columns {
+	for i := range r.Columns {
 		if i > 0 {
 			text = append(text, ',')
 		}
-		text, _ = jsonx.Append(text, name) // a string always encodes
+		text, _ = appendName(text, &r.Columns[i]) // a string always encodes
 		if text, err = jsonx.Append(append(text, ':'), r.Values[i]); err != nil {
 			return nil, err
 		}

@@ -76,10 +76,17 @@ func as[V any](src any) (v V, err error) {
 	return converted.V, err
 }
 
-// whole turns a float with no fraction into an integer, which database/sql does only below a million.
+// whole drops a fraction of zero, for which database/sql would refuse 2e6 or 100.00 as an integer.
 func whole(src any) any {
-	if f, ok := src.(float64); ok && f == math.Trunc(f) && math.Abs(f) <= 1<<53 {
-		return int64(f)
+	switch v := src.(type) {
+	case float64:
+		if v == math.Trunc(v) && math.Abs(v) <= 1<<53 {
+			return int64(v)
+		}
+	case string:
+		if integer, fraction, _ := strings.Cut(v, "."); strings.Trim(fraction, "0") == "" {
+			return integer
+		}
 	}
 	return src
 }

@@ -4,6 +4,7 @@ package postgres
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"strings"
@@ -35,20 +36,40 @@ func Open(url string) (*sql.DB, error) {
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = connectTimeout
 	}
-	// By default a cancellation cuts the connection, and the server's answer is lost with it.
 	config.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
-		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: cancelTimeout}
+		return canceller{&pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: cancelTimeout}}
 	}
-	db := stdlib.OpenDB(*config)
+	db := stdlib.OpenDB(*config, stdlib.OptionResetSession(refuseCancelled))
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
 	db.SetConnMaxIdleTime(5 * time.Minute)
 	db.SetConnMaxLifetime(time.Hour)
-	if err := db.PingContext(context.Background()); err != nil {
+	if err := db.Ping(); err != nil {
 		db.Close()
 		return nil, fmt.Errorf("postgres: %w", err)
 	}
 	return db, nil
+}
+
+// A canceller asks the server to stop a query, and waits for its answer. By default pgx cuts the
+// connection at once, and so could report as cancelled a write that the server goes on to commit.
+type canceller struct {
+	*pgconn.CancelRequestContextWatcherHandler
+}
+
+const cancelledKey = "oneloop.cancelled"
+
+func (c canceller) HandleUnwatchAfterCancel() {
+	c.CancelRequestContextWatcherHandler.HandleUnwatchAfterCancel()
+	c.Conn.CustomData()[cancelledKey] = true
+}
+
+// refuseCancelled retires a connection whose next query a late request to cancel might stop.
+func refuseCancelled(_ context.Context, conn *pgx.Conn) error {
+	if conn.PgConn().CustomData()[cancelledKey] != nil {
+		return driver.ErrBadConn
+	}
+	return nil
 }
 
 var errURL = errors.New("postgres: the URL is not valid: write postgres://user:password@host:port/name, " +
@@ -64,8 +85,12 @@ func parse(url string) (*pgx.ConnConfig, error) {
 		return nil, errURL
 	}
 	// A password with a bare @ or / spills into the parts that a connection error names.
-	if strings.Contains(url, "://") && strings.Contains(config.Host+config.Database, "@") {
-		return nil, errURL
+	if _, rest, ok := strings.Cut(url, "://"); ok {
+		rest, _, _ = strings.Cut(rest, "?")
+		_, database, _ := strings.Cut(rest, "/")
+		if strings.Contains(config.Host+database, "@") {
+			return nil, errURL
+		}
 	}
 	return config, nil
 }

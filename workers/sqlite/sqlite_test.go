@@ -1,0 +1,108 @@
+package sqlite_test
+
+import (
+	"database/sql"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"github.com/oneloop-go/oneloop/internal/sqltest"
+	"github.com/oneloop-go/oneloop/workers/sqlite"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func TestOpenTakesNamesLiterally(t *testing.T) {
+	names := []string{"a b.db", "100%.db", "a%20b", "a#b", "a&b=c", "données 日本.db", "it's;"}
+	if runtime.GOOS != "windows" {
+		names = append(names, "a?mode=memory", "file:a.db", `a\b`)
+	}
+	for _, name := range names {
+		t.Run(name, func(t *testing.T) {
+			t.Chdir(t.TempDir())
+			db, err := sqlite.Open(name)
+			if err != nil {
+				t.Fatal(err)
+			}
+			sqltest.Exec(t, db, "create table t (n)")
+			db.Close()
+			if files, err := os.ReadDir("."); err != nil || len(files) != 1 || files[0].Name() != name {
+				t.Errorf("made %v, %v", files, err)
+			}
+		})
+	}
+}
+
+func TestOpenSaysWhyItFails(t *testing.T) {
+	dir := t.TempDir()
+	notes := filepath.Join(dir, "notes.txt")
+	if err := os.WriteFile(notes, []byte(strings.Repeat("some text\n", 100)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for path, want := range map[string]string{
+		"":                                 "give the path of a file",
+		":memory:":                         "give the path of a file",
+		filepath.Join(dir, "a\x00b"):       "NUL",
+		filepath.Join(dir, "none", "a.db"): "unable to open",
+		notes:                              "not a database",
+	} {
+		if _, err := sqlite.Open(path); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %s", path, err, want)
+		}
+	}
+}
+
+// These writers do not go through package workers, which would have them take turns.
+func TestParallelWritersBesideAnOpenCursor(t *testing.T) {
+	db := sqltest.SQLite(t)
+	sqltest.Exec(t, db, "create table log (n); insert into log values (0), (0); create table counter (n); insert into counter values (0)")
+	export, err := db.Query("select n from log")
+	if err != nil || !export.Next() {
+		t.Fatal(err)
+	}
+	defer export.Close()
+
+	var writers sync.WaitGroup
+	for i := range 30 {
+		writers.Go(func() {
+			if _, err := db.Exec("insert into log values ($1)", i); err != nil {
+				t.Error(err)
+			}
+		})
+		writers.Go(func() {
+			if err := increment(db); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	writers.Wait()
+
+	var logged, counted int
+	if err := db.QueryRow("select count(*), (select n from counter) from log").Scan(&logged, &counted); err != nil || logged != 32 || counted != 30 {
+		t.Errorf("got %d rows and a count of %d, %v", logged, counted, err)
+	}
+	if !export.Next() || export.Next() || export.Err() != nil {
+		t.Errorf("the cursor did not keep its snapshot: %v", export.Err())
+	}
+}
+
+func increment(db *sql.DB) error {
+	tx, err := db.Begin()
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback() //nolint:errcheck // It fails after a commit.
+	var n int
+	if err := tx.QueryRow("select n from counter").Scan(&n); err != nil {
+		return err
+	}
+	if _, err := tx.Exec("update counter set n = $1", n+1); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
