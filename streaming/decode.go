@@ -40,7 +40,8 @@ func Decode[T any](in Input, opts DecodeOptions) Source[T] {
 	return decoded(in, accepted, map[inputFormat]textDecoder[T]{
 		jsonInput:   func(f *flow, r io.Reader, put func(*T) error) error { return decodeArray(f, r, opts, put) },
 		ndjsonInput: func(f *flow, r io.Reader, put func(*T) error) error { return decodeLines(f, r, opts, put) },
-		//CSV
+		csvInput:    func(f *flow, r io.Reader, put func(*T) error) error { return decodeCSV(f, r, false, opts, put) },
+		tsvInput:    func(f *flow, r io.Reader, put func(*T) error) error { return decodeCSV(f, r, true, opts, put) },
 	})
 }
 

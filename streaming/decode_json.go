@@ -334,6 +334,9 @@ func (r *jsonReader) place(err error) error {
 	if cause.Syntax {
 		fault.Status = http.StatusBadRequest
 	}
+	if errors.Is(cause, io.ErrUnexpectedEOF) && cause.Syntax {
+		fault.Reason = "the JSON value is incomplete" // though the input may go on
+	}
 	fault.Line = r.began + int64(cause.Line) - 1
 	for token := range jsontext.Pointer(cause.Pointer).Tokens() {
 		if fault.Field != "" {

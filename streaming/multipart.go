@@ -211,6 +211,9 @@ type partReader struct {
 
 func (r partReader) Read(p []byte) (int, error) {
 	n, err := r.part.Read(p)
+	if n > 0 && r.form.body.ranDry {
+		n, err = 0, io.ErrUnexpectedEOF // the start of a boundary is no part of the file
+	}
 	if err != nil && err != io.EOF { //nolint:errorlint // an error that only wraps it is a failure
 		err = r.form.explain(err)
 	}
