@@ -19,18 +19,23 @@ type Row struct {
 var appendName = jsonx.Encoder[string]()
 
 // MarshalJSON implements json.Marshaler.
-func (r Row) MarshalJSON() (text []byte, err error) {
+func (r Row) MarshalJSON() ([]byte, error) {
+	return r.AppendJSON(make([]byte, 0, 24*len(r.Columns)+2))
+}
+
+// AppendJSON appends the row's JSON to dst. On failure it returns dst at its original length.
+func (r Row) AppendJSON(dst []byte) (text []byte, err error) {
 	if len(r.Values) != len(r.Columns) {
-		return nil, fmt.Errorf("workers: a row has %d values for %d columns", len(r.Values), len(r.Columns))
+		return dst, fmt.Errorf("workers: a row has %d values for %d columns", len(r.Values), len(r.Columns))
 	}
-	text = append(make([]byte, 0, 32*len(r.Columns)+2), '{')
+	text = append(dst, '{')
 	for i := range r.Columns {
 		if i > 0 {
 			text = append(text, ',')
 		}
 		text, _ = appendName(text, &r.Columns[i]) // a string always encodes
 		if text, err = jsonx.Append(append(text, ':'), r.Values[i]); err != nil {
-			return nil, err
+			return dst, fmt.Errorf("column %q: %w", r.Columns[i], err)
 		}
 	}
 	return append(text, '}'), nil
