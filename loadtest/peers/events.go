@@ -16,7 +16,7 @@ import (
 
 const (
 	postedWords = 11
-	dialers     = 64 // Subscribers connecting at once; more could overflow the listener's queue.
+	dialers     = 512 // Subscribers connecting at once; more could overflow the listener's queue.
 )
 
 // fanOut posts words one at a time, and waits until every subscriber has each.
@@ -44,13 +44,12 @@ func timeWords(ctx context.Context, url string, subscribers int) (times []float6
 	// A subscriber reports once when it is connected, and once for each word.
 	reports, dialing := make(chan struct{}, subscribers), make(chan struct{}, dialers)
 	awaitAll := func(what string) error {
-		timeout := time.After(requestTimeout)
 		for n := range subscribers {
 			select {
 			case <-reports:
 			case <-ctx.Done():
 				return context.Cause(ctx)
-			case <-timeout:
+			case <-time.After(requestTimeout):
 				return fmt.Errorf("only %d of %d subscribers got %s", n, subscribers, what)
 			}
 		}

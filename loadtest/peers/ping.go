@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,7 +60,7 @@ func pingBeside(ctx context.Context, p *process, d time.Duration, heavy loadtest
 
 // send is loadtest.Run, except that any failed request is an error.
 func send(ctx context.Context, opts loadtest.Options) (*loadtest.Result, error) {
-	opts.Timeout = requestTimeout
+	opts.Timeout = cmp.Or(opts.Timeout, requestTimeout)
 	res, err := loadtest.Run(ctx, opts)
 	if err != nil {
 		return nil, err

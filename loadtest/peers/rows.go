@@ -21,8 +21,9 @@ const (
 	ndjson        = "application/x-ndjson"
 	exportReaders = 4
 	// longestExports bounds a trial that must also wait for its last exports to end.
-	longestExports = 4 * time.Second
-	mebibyte       = 1 << 20
+	longestExports  = 4 * time.Second
+	transferTimeout = 2 * time.Minute
+	mebibyte        = 1 << 20
 )
 
 // appendRow spells out row i, with no help from any server's code.
@@ -148,7 +149,7 @@ func pingWhileExporting(n int64) *load {
 		if err := first.check(ctx, p.url); err != nil {
 			return nil, fmt.Errorf("GET %s: %w", first.path, err)
 		}
-		heavy := loadtest.Options{URL: p.url + path, Concurrency: exportReaders}
+		heavy := loadtest.Options{URL: p.url + path, Concurrency: exportReaders, Timeout: transferTimeout}
 		pings, exports, err := pingBeside(ctx, p, min(b.duration, longestExports), heavy)
 		if err != nil {
 			return nil, err
@@ -169,7 +170,7 @@ func transfer(ctx context.Context, method, url string, body io.Reader, w io.Writ
 	if body != nil {
 		req.Header.Set("Content-Type", ndjson)
 	}
-	client := http.Client{Timeout: 4 * requestTimeout, Transport: &http.Transport{DisableCompression: true, DisableKeepAlives: true}}
+	client := http.Client{Timeout: transferTimeout, Transport: &http.Transport{DisableCompression: true, DisableKeepAlives: true}}
 	res, err := client.Do(req)
 	if err != nil {
 		return err
