@@ -30,7 +30,11 @@ func decodeLines[T any](f *flow, text io.Reader, opts DecodeOptions, put func(*T
 			return r.unfinished(line, opts.MaxRow, err)
 		}
 		if err := decode(line, &row); err != nil {
-			return r.place(err)
+			err = r.place(err)
+			if fault, ok := errors.AsType[*InputError](err); ok && r.row == 1 && (line[0] == '[' || len(line) == 1) {
+				fault.Reason += "; NDJSON has one whole row on each line, so send an array as application/json or .json"
+			}
+			return err
 		}
 		if err := put(&row); err != nil {
 			return err

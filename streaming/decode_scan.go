@@ -38,26 +38,30 @@ func (s *jsonScanner) fill() bool {
 
 // peek passes white space, and returns the next byte. At the end its error is io.EOF.
 func (s *jsonScanner) peek() (byte, error) {
-	for ; s.at < len(s.buf) || s.fill(); s.at++ {
-		switch b := s.buf[s.at]; b {
-		case '\n':
+	for previous := byte(0); s.at < len(s.buf) || s.fill(); s.at++ {
+		b := s.buf[s.at]
+		switch {
+		case b == '\r', b == '\n' && previous != '\r':
 			s.line++
-		case ' ', '\t', '\r':
-		default:
+		case b != ' ' && b != '\t' && b != '\n':
 			return b, nil
 		}
+		previous = b
 	}
 	return 0, s.err
 }
 
-// restOfLine passes the bytes before the next line feed, or the end.
+// restOfLine passes the bytes before the next line feed or carriage return, or the end.
 func (s *jsonScanner) restOfLine(limit int) ([]byte, error) {
+	const stride = 512 // so that a file with no line feeds is not searched to the end for each row
 	n, found := 0, false
-	for !found && n-1 <= limit && (s.at+n < len(s.buf) || s.fill()) {
-		before, _, ok := bytes.Cut(s.buf[s.at+n:], []byte("\n"))
-		n, found = n+len(before), ok
+	for !found && n <= limit && (s.at+n < len(s.buf) || s.fill()) {
+		ahead := s.buf[s.at+n:]
+		ahead, _, lf := bytes.Cut(ahead[:min(len(ahead), stride)], []byte("\n"))
+		ahead, _, cr := bytes.Cut(ahead, []byte("\r"))
+		n, found = n+len(ahead), lf || cr
 	}
-	line := bytes.TrimSuffix(s.buf[s.at:s.at+n], []byte("\r"))
+	line := s.buf[s.at : s.at+n]
 	s.at += n
 	switch {
 	case len(line) > limit:

@@ -112,6 +112,7 @@ func TestDecodeReadsJSONAsPeopleSaveIt(t *testing.T) {
 		"member":           {asJSON, "", `{"a":{"rows":[1,{}],"b":"]"},"Rows":` + guestArray + `,"z":[[],null]}`, "rows"},
 		"no final newline": {asNDJSON, "", guestLines, ""},
 		"CRLF and blanks":  {"application/jsonl", "", "\r\n" + strings.Replace(guestLines, "\n", "\r\n \r\n", 1) + "\r\n\r\n", ""},
+		"CR alone":         {asNDJSON, "", strings.Replace(guestLines, "\n", "\r", 1), ""},
 		"joined files":     {asNDJSON, "", "\ufeff" + strings.Replace(guestLines, "\n", "\n\ufeff", 1), ""},
 		"UTF-16":           {asNDJSON, "", utf16, ""},
 		"by name":          {"application/octet-stream", "A.JSONL", guestLines, ""},
@@ -174,6 +175,8 @@ func TestDecodeSaysWhereJSONIsWrong(t *testing.T) {
 		{asJSON, `{"a":"` + long + `"}`, "rows", 0, 413, "outside the rows"},
 		{asNDJSON, "{}\n\n{\"id\":1.5}", "", 1, 422, `row 2, line 3, field "id"`},
 		{asNDJSON, "{}\n{\"id\":1\n{}", "", 1, 400, "row 2, line 2"},
+		{asNDJSON, "{}\r\n\r{]", "", 1, 400, "row 2, line 3"},
+		{asNDJSON, "[\n{}\n]", "", 0, 400, "send an array as application/json"},
 		{asNDJSON, "{} {}", "", 0, 400, "unexpected text"},
 		{asNDJSON, "{\"name\":\"\xeb\"}", "", 0, 400, "not valid UTF-8"},
 		{asNDJSON, `{"name":"` + long, "", 0, 413, "row 1"},
@@ -403,12 +406,12 @@ func FuzzDecodeJSON(f *testing.F) {
 		text = "\n" + text // no byte-order mark
 		var want []any
 		var wantErr error
-		for line := range strings.Lines(text) {
+		for line := range strings.Lines(strings.ReplaceAll(text, "\r", "\n")) {
 			var row any
 			if line = strings.TrimLeft(line, " \t\r\n"); line == "" {
 				continue
 			}
-			if wantErr = jsonx.Unmarshal([]byte(strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")), &row); wantErr != nil {
+			if wantErr = jsonx.Unmarshal([]byte(strings.TrimSuffix(line, "\n")), &row); wantErr != nil {
 				break
 			}
 			want = append(want, row)
