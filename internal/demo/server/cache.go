@@ -32,7 +32,7 @@ func newCache(a *app.App, dir string) *cache {
 }
 
 // provide returns the path that ensure gives for the first folder in which it succeeds.
-func (c *cache) provide(t *loop.Task, ensure func(t *loop.Task, dir string) (string, error)) (string, error) {
+func (c *cache) provide(t loop.Context, ensure func(t loop.Context, dir string) (string, error)) (string, error) {
 	if c.tempDir == "" && c.dir != "" {
 		if path, err := ensure(t, c.dir); err == nil || t.Err() != nil || errors.Is(err, workers.ErrOverloaded) {
 			return path, err

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"compress/gzip"
+	"context"
 	"fmt"
 	"io"
 	"mime/multipart"
@@ -91,6 +92,32 @@ func TestTheTableIsMadeOnFirstUseAndCached(t *testing.T) {
 			t.Errorf("the cache holds %v", left)
 		}
 	})
+}
+
+func TestShutdownAbandonsATableThatIsBeingMade(t *testing.T) {
+	opts := server.Options{CacheDir: t.TempDir(), TableRows: 20_000_000} // never finished
+	client := start(t, opts)
+	ctx, leave := context.WithCancel(t.Context())
+	defer leave()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, apptest.BaseURL+"/nonblocking/rows", nil)
+	must(t, err)
+	var wg sync.WaitGroup
+	wg.Go(func() {
+		if res, err := client.HTTP.Do(req); err == nil {
+			t.Errorf("answered %s", res.Status)
+			res.Body.Close()
+		}
+		leave()
+	})
+	for len(files(t, opts.CacheDir)) == 0 && ctx.Err() == nil {
+		expect(t, client.Get("/ping"), 200, "pong")
+	}
+	leave()
+	wg.Wait()
+	must(t, client.Shutdown())
+	if left := files(t, opts.CacheDir); len(left) != 0 {
+		t.Errorf("the cache holds %v", left)
+	}
 }
 
 func TestGeneratedFormats(t *testing.T) {

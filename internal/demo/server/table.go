@@ -18,29 +18,40 @@ const tableConnections = 16
 // A table is what the rows routes read. It is made on first use, and kept between runs.
 // Its methods are loop only.
 type table struct {
-	cache  *cache
-	rows   int64
-	flight loop.Flight[struct{}, string]
+	cache   *cache
+	rows    int64
+	flight  loop.Flight[struct{}, string]
+	abandon context.CancelFunc // ends the flight
 
 	checked fs.FileInfo        // the file as it was when it was last found whole
 	dbs     map[string]*sql.DB // by path, which changes if the cache cannot be written
 }
 
 func newTable(a *app.App, cache *cache, rows int64) *table {
-	tb := &table{cache: cache, rows: rows, dbs: map[string]*sql.DB{}}
-	a.OnShutdown(func(t *loop.Task) (err error) {
-		for _, db := range tb.dbs {
-			_, closeErr := workers.DoIO(t, func(context.Context) error { return db.Close() }).Await(t)
-			err = errors.Join(err, closeErr)
-		}
-		return err
-	})
+	tb := &table{cache: cache, rows: rows, abandon: func() {}, dbs: map[string]*sql.DB{}}
+	a.OnShutdown(tb.close)
 	return tb
+}
+
+// close also abandons a table that is being made, and awaits the removal of its draft.
+func (tb *table) close(t *loop.Task) (err error) {
+	tb.abandon()
+	_, _ = tb.flight.Do(t, struct{}{}, func(*loop.Task) (string, error) { return "", nil }) // only to wait for it
+	for _, db := range tb.dbs {
+		_, closeErr := workers.DoIO(t, func(context.Context) error { return db.Close() }).Await(t)
+		err = errors.Join(err, closeErr)
+	}
+	return err
 }
 
 // open awaits a look at the file, since a cache may be deleted at any time, and returns its database.
 func (tb *table) open(c loop.Context) (*sql.DB, error) {
-	path, err := tb.flight.Do(c, struct{}{}, func(t *loop.Task) (string, error) { return tb.cache.provide(t, tb.ensure) })
+	path, err := tb.flight.Do(c, struct{}{}, func(t *loop.Task) (string, error) {
+		making, cancel := loop.WithCancel(t)
+		defer cancel()
+		tb.abandon = cancel
+		return tb.cache.provide(making, tb.ensure)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +67,7 @@ func (tb *table) open(c loop.Context) (*sql.DB, error) {
 	return tb.dbs[path], nil
 }
 
-func (tb *table) ensure(t *loop.Task, dir string) (string, error) {
+func (tb *table) ensure(t loop.Context, dir string) (string, error) {
 	path, err := filepath.Abs(filepath.Join(dir, tableName(tb.rows)))
 	if err != nil {
 		return "", err

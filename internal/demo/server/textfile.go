@@ -46,7 +46,7 @@ func (f *textFile) use(c loop.Context, read func(path string) error) error {
 
 // ensureText writes the file into dir, unless it is there in full. The write is atomic,
 // so several servers can share the folder.
-func ensureText(t *loop.Task, dir string) (string, error) {
+func ensureText(t loop.Context, dir string) (string, error) {
 	path := filepath.Join(dir, textName)
 	whole, err := workers.IO(t, func(context.Context) (bool, error) {
 		if info, err := os.Stat(path); err == nil && info.Size() == int64(textSize) {
