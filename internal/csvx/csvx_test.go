@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"reflect"
 	"strings"
 	"testing"
@@ -66,13 +67,32 @@ func FuzzRead(f *testing.F) {
 			t.Skip("quoted, a row might pass the limit")
 		}
 		checkRead[csvx.Table](t, text)
-		checkRead[struct {
-			S *string
-			I *int16
-			F *float64
-			T *time.Time
-		}](t, text)
+		checkRead[optional](t, text)
 	})
+}
+
+type optional struct {
+	S *string
+	I *int16
+	F *float64
+	T *time.Time
+}
+
+func TestReadJumbledText(t *testing.T) {
+	headers := []string{"", "s\n", "f\n", "t\n", "s,i\n", "f;t\n", "s\tf\n"}
+	pieces := []string{
+		",", ";", "\t", "\n", "\n", "\r", `"`, `""`, "'", " ", "=", "-", ".", "e", "s", "1", "0", "125", "\xff",
+		"sep=;", "1/2/2024", "31/1/2024", " 3:04", "PM", "+01",
+	}
+	dice := rand.New(rand.NewPCG(1, 2))
+	for range 1000 {
+		text := headers[dice.IntN(len(headers))]
+		for range dice.IntN(10) {
+			text += pieces[dice.IntN(len(pieces))]
+		}
+		checkRead[csvx.Table](t, text)
+		checkRead[optional](t, text)
+	}
 }
 
 type user struct {

@@ -184,7 +184,7 @@ func (r *reader) nextRow() (size int, _ error) {
 		var fault *Fault
 		r.cells, fault = split(r.cells, rec.text, r.comma)
 		if err != nil {
-			if fault = nil; !errors.As(err, &fault) {
+			if fault, _ = errors.AsType[*Fault](err); fault == nil {
 				return 0, err
 			}
 		}
@@ -246,7 +246,7 @@ func (r *reader) checkWidth(rec record) error {
 	if padding && !slices.ContainsFunc(r.cells[len(r.header):], func(c cell) bool { return c.text != "" }) {
 		return nil
 	}
-	return r.fault(width, malformed, fmt.Sprintf("the row %s has %d cells, but the header on line %d has %d; put quotes around a value with %q in it, or name every column",
+	return r.fault(width, malformed, fmt.Sprintf("the row %s has %d cells, but the header on line %d has %d; put quotes around a value with %q in it, name every column, and remove any lines above the names",
 		show(rec.text), width, r.headerLine, len(r.header), r.comma))
 }
 
