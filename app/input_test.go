@@ -37,11 +37,12 @@ func TestStreamedBodies(t *testing.T) {
 		a.Post("/sum", sumInput, app.StreamBody(app.MiB))
 		a.Post("/buffered", sumInput)
 		dial := serve()
-		many, bomb := strings.Repeat("1\n", 300_000), wireGzip(strings.Repeat("1\n", 600_000))
+		many := strings.Repeat(fmt.Sprintf("%199d\n", 1), 3000)
+		bomb := wireGzip(many + many)
 
 		w := dial()
-		w.send(wireDeclare("/sum", len(many), ndjson)+many).want(200, "sum 300000")
-		w.send(wireChunked("/sum", wireGzip(many), ndjson, "Content-Encoding: gzip")).want(200, "sum 300000")
+		w.send(wireDeclare("/sum", len(many), ndjson)+many).want(200, "sum 3000")
+		w.send(wireChunked("/sum", wireGzip(many), ndjson, "Content-Encoding: gzip")).want(200, "sum 3000")
 		w.send(wireDeclare("/buffered", 3, ndjson)+"1\n2").want(200, "sum 3")
 		w.send(wireDeclare("/sum", 0, ndjson)).want(200, "sum 0")
 

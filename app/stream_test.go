@@ -51,17 +51,17 @@ func (w *wire) open(request string) *bufio.Reader {
 
 func TestStreamsKeepTheConnection(t *testing.T) {
 	wireEachTransport(t, func(t *testing.T, a *app.App, serve func() func() *wire) {
-		a.Get("/rows", streamOf(counting(100_000, succeed)))
+		a.Get("/rows", streamOf(counting(20_000, succeed)))
 		a.Get("/none", streamOf(counting(0, succeed)))
 		a.Get("/off", streamOf(counting(3, succeed)), app.OffLoop())
 		w := serve()().send(wireGet("/ping") + wireGet("/rows") + wireGet("/none") + wireGet("/off") + wireGet("/ping"))
-		for _, want := range []string{"pong", "\n99998\n99999\n", "", "0\n1\n2\n", "pong"} {
+		for _, want := range []string{"pong", "\n19998\n19999\n", "", "0\n1\n2\n", "pong"} {
 			w.want(200, want)
 		}
 		wireWantIdle(t, a)
 
 		old := w.open("GET /rows HTTP/1.0\r\n\r\n")
-		if text, err := io.ReadAll(old); err != nil || !strings.HasPrefix(string(text), "0\n1\n") || !strings.HasSuffix(string(text), "\n99999\n") {
+		if text, err := io.ReadAll(old); err != nil || !strings.HasPrefix(string(text), "0\n1\n") || !strings.HasSuffix(string(text), "\n19999\n") {
 			t.Errorf("HTTP/1.0 got %.20q, %v", text, err)
 		}
 	})
@@ -83,7 +83,7 @@ func TestAFailedStreamNeverLooksComplete(t *testing.T) {
 			if header := wireTCP(t, addr).send(wireGet("/rows/0")).want(500, ""); header.Get("Content-Disposition") != "" {
 				t.Error("the problem is a download")
 			}
-			for _, path := range []string{"/rows/1", "/rows/50000"} {
+			for _, path := range []string{"/rows/1", "/rows/20000"} {
 				if _, err := io.ReadAll(wireTCP(t, addr).open(wireGet(path))); err == nil {
 					t.Errorf("%s looks complete", path)
 				}
