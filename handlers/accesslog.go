@@ -23,8 +23,8 @@ func AccessLog() app.Middleware {
 					Float64("wait_ms", milliseconds(r.Timing.Waiting)).
 					Float64("loop_ms", milliseconds(r.Timing.Running)).
 					Float64("await_ms", milliseconds(r.Timing.Awaiting))
-				if remote := c.RemoteAddr(); remote.IsValid() {
-					line.Stringer("remote", remote.Addr())
+				if remote := ClientAddr(c); remote.IsValid() {
+					line.Stringer("remote", remote)
 				}
 				line.Msg("request")
 			})

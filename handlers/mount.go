@@ -1,0 +1,96 @@
+package handlers
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/oneloop-go/oneloop/app"
+)
+
+// A Router is an [*app.App] or an [*app.Group].
+type Router interface {
+	Handle(method, pattern string, handler app.Handler, opts ...app.RouteOption)
+}
+
+// Mount adds an off-loop route that a net/http handler answers. As with [http.ServeMux], the
+// pattern may start with a method, and one that ends in a slash takes every path below it. The
+// handler sees the whole path.
+//
+// The body has been read, under the route's limit, before the handler starts. The request is the
+// handler's to keep, and its context ends when the client leaves. The response streams from the
+// first Flush, or once it passes 64 KiB. A panic gives 500 or, after that, cuts the connection.
+// Hijacking and trailers are not supported.
+//
+// Middleware from Use does not apply. Pass a guard as app.OffLoop(guard).
+func Mount(r Router, pattern string, handler http.Handler, opts ...app.RouteOption) {
+	require(handler != nil, "Mount: the handler for %q is nil", pattern)
+	method := ""
+	if words := strings.Fields(pattern); len(words) == 2 && !strings.HasPrefix(pattern, "/") {
+		method, pattern = words[0], words[1]
+	}
+	if strings.HasSuffix(pattern, "/") {
+		pattern += "{" + restParam + "...}"
+	}
+	r.Handle(method, pattern, func(c *app.Ctx) error { return serveHTTP(c, handler) },
+		append([]app.RouteOption{app.OffLoop(), app.CancelOnDisconnect(true)}, opts...)...)
+}
+
+// restParam names the part of a path that is below a mount.
+const restParam = "rest"
+
+func serveHTTP(c *app.Ctx, handler http.Handler) error {
+	// Middleware may cancel c as it returns, and a stream must outlast that.
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(c))
+	request, err := httpRequest(ctx, c)
+	if err != nil {
+		cancel(nil)
+		return err
+	}
+	w := newResponseWriter(func() { cancel(nil) })
+	c.OnEndOffLoop(func(app.Result) { w.abort() })
+	defer context.AfterFunc(c, func() { cancel(context.Cause(c)) })()
+	go w.run(c, handler, request)
+	return w.deliver(c)
+}
+
+var paramSyntax = regexp.MustCompile(`\{[^.}]+`)
+
+func httpRequest(ctx context.Context, c *app.Ctx) (*http.Request, error) {
+	target := c.Path()
+	if query := c.RawQuery(); query != "" {
+		target += "?" + query
+	}
+	parsed, err := url.ParseRequestURI(target)
+	if err != nil {
+		return nil, app.Errorf(http.StatusBadRequest, "the path or the query has a character that a URL may not contain")
+	}
+	r := &http.Request{
+		Method: c.Method(), URL: parsed, RequestURI: target, Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,
+		Header: c.Headers(), Host: c.Header("Host"), Body: http.NoBody,
+	}
+	// The body is whole and decoded by now.
+	for _, name := range []string{"Host", "Content-Encoding", "Content-Length", "Transfer-Encoding", "Expect"} {
+		r.Header.Del(name)
+	}
+	if body := c.Body(); len(body) > 0 {
+		r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+		r.Header.Set("Content-Length", strconv.Itoa(len(body)))
+	}
+	if peer := c.RemoteAddr(); peer.IsValid() {
+		r.RemoteAddr = peer.String()
+	}
+	if c.TLS() {
+		r.TLS = &tls.ConnectionState{HandshakeComplete: true}
+	}
+	for _, param := range paramSyntax.FindAllString(c.Route(), -1) {
+		r.SetPathValue(param[1:], c.Param(param[1:]))
+	}
+	return r.WithContext(ctx), nil
+}
