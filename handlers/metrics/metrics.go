@@ -1,0 +1,48 @@
+// Package metrics serves an app's figures in Prometheus's format. It is a package of its own, so
+// that only a program that imports it compiles Prometheus's client.
+//
+//	registry := metrics.Mount(a)
+//	registry.MustRegister(myCounter)
+package metrics
+
+import (
+	"fmt"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/oneloop-go/oneloop/app"
+	"github.com/oneloop-go/oneloop/handlers"
+)
+
+// Mount is [New], and adds GET /metrics, which answers off the loop and so also during a stall.
+// Anybody may read that, unless a guard says otherwise; guards run off the loop too.
+func Mount(a *app.App, guards ...app.Middleware) *prometheus.Registry {
+	registry := New(a)
+	handlers.Mount(a, "GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{
+		ErrorLog:      errorLog{a},
+		ErrorHandling: promhttp.ContinueOnError, // one bad collector must not hide the rest
+	}), app.OffLoop(guards...))
+	return registry
+}
+
+// New measures a, and returns a new registry with its figures, the Go runtime's and the process's.
+// Collectors that you add to it run off the loop.
+//
+// It adds off-loop middleware, which counts only the requests that reach it. So call it before
+// adding any that answers by itself, such as CORS, RateLimit or Shed.
+func New(a *app.App) *prometheus.Registry {
+	requests := newRequests()
+	a.UseOffLoop(requests.measure)
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(requests.total, requests.duration, newState(a),
+		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return registry
+}
+
+type errorLog struct{ app *app.App }
+
+func (l errorLog) Println(v ...any) {
+	l.app.Log().Warn().Str("error", fmt.Sprint(v...)).Msg("some metrics could not be served")
+}
