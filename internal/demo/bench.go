@@ -188,6 +188,13 @@ func (b *bench) trial(ctx context.Context, s *subject, mode string, clients int)
 	heavyDone := make(chan struct{})
 	during := ping
 	during.Duration, during.Stop = b.load+requestTimeout, heavyDone
+	// The heavy requests wait for the first ping, or a busy machine could finish them before it.
+	pinging := make(chan struct{})
+	release := sync.OnceFunc(func() { close(pinging) })
+	during.Observe = func(s loadtest.Sample) {
+		release()
+		live.ping(s)
+	}
 
 	if t.Before, err = loadtest.Run(ctx, ping); err != nil {
 		return t, err
@@ -198,9 +205,11 @@ func (b *bench) trial(ctx context.Context, s *subject, mode string, clients int)
 	var heavyErr error
 	wg.Go(func() {
 		defer close(heavyDone)
+		<-pinging
 		t.Heavy, heavyErr = loadtest.Run(ctx, heavy)
 	})
 	t.Ping, err = loadtest.Run(ctx, during)
+	release()
 	wg.Wait()
 	if err = errors.Join(err, heavyErr); err != nil {
 		return t, err
