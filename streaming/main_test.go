@@ -10,7 +10,10 @@ import (
 	"github.com/oneloop-go/oneloop/streaming"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	// fasthttp keeps one goroutine for its Date header, for the life of the process.
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/valyala/fasthttp.updateServerDate.func1"))
+}
 
 // onLoop runs f on a new loop, and returns what the loop reported.
 func onLoop(t testing.TB, f func(*loop.Task)) (failures []loop.Failure) {
