@@ -46,7 +46,7 @@ func writeTable(ctx context.Context, path string, rows int64) error {
 	if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name()) //nolint:errcheck // it is gone after the rename
+	defer os.Remove(draft.Name()) // it is gone after the rename
 	if err := errors.Join(fill(ctx, draft, rows), draft.Close()); err != nil {
 		return fmt.Errorf("make the table: %w", err)
 	}
