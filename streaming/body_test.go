@@ -2,6 +2,7 @@ package streaming_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +18,7 @@ import (
 	"github.com/oneloop-go/oneloop/internal/jsonx"
 	"github.com/oneloop-go/oneloop/loop"
 	"github.com/oneloop-go/oneloop/streaming"
+	"github.com/oneloop-go/oneloop/workers"
 )
 
 type mixedRow struct {
@@ -73,6 +75,20 @@ func TestStreamedEqualsBuffered(t *testing.T) {
 				t.Errorf("seed %d: got %.200q (%v)\nwant %.200q", seed, got, err, want)
 			}
 		}
+	}
+}
+
+func TestRowsOfUnknownColumnsStreamAsTheyBuffer(t *testing.T) {
+	rows := []workers.Row{{
+		Columns: []string{"<a>", "exact", "document", "blob"},
+		Values:  []any{"\u2028", json.Number("-1.50"), json.RawMessage(`{ "b": "<" }`), []byte{1}},
+	}}
+	want, _ := jsonx.Append(nil, rows)
+	if got, err := render(t, streaming.JSON(streaming.Seq(slices.Values(rows)))); got != string(want) || err != nil {
+		t.Errorf("got %s, %v\nwant %s", got, err, want)
+	}
+	if got, err := render(t, streaming.CSV(streaming.Seq(slices.Values(rows)))); !strings.Contains(got, `,-1.50,"{`) || err != nil {
+		t.Errorf("as CSV, got %q, %v", got, err)
 	}
 }
 

@@ -1,6 +1,9 @@
 package streaming
 
-import "github.com/oneloop-go/oneloop/internal/jsonx"
+import (
+	"github.com/oneloop-go/oneloop/internal/jsonx"
+	"github.com/oneloop-go/oneloop/workers"
+)
 
 const (
 	jsonType   = "application/json"
@@ -10,14 +13,14 @@ const (
 // JSON is the body of a JSON array. It has the same bytes as the rows encoded all at once.
 func JSON[T any](rows Source[T]) Body {
 	return encoded(rows, jsonType, ".json", func() (encoder[T], error) {
-		return bracketed('[', ']', jsonx.Encoder[T]()), nil
+		return bracketed('[', ']', jsonEncoder[T]()), nil
 	})
 }
 
 // NDJSON is the body of one JSON value on each line.
 func NDJSON[T any](rows Source[T]) Body {
 	return encoded(rows, ndjsonType, ".ndjson", func() (encoder[T], error) {
-		encode := jsonx.Encoder[T]()
+		encode := jsonEncoder[T]()
 		return encoder[T]{row: func(dst []byte, row *T, _ bool) ([]byte, error) {
 			dst, err := encode(dst, row)
 			return append(dst, '\n'), err
@@ -58,4 +61,13 @@ func bracketed[T any](opening, closing byte, encode func([]byte, *T) ([]byte, er
 			return append(dst, closing)
 		},
 	}
+}
+
+// jsonEncoder spares a Row the second pass with which a marshaler's output is checked.
+func jsonEncoder[T any]() func([]byte, *T) ([]byte, error) {
+	var forRows any = func(dst []byte, row *workers.Row) ([]byte, error) { return row.AppendJSON(dst) }
+	if encode, ok := forRows.(func([]byte, *T) ([]byte, error)); ok {
+		return encode
+	}
+	return jsonx.Encoder[T]()
 }
