@@ -1,9 +1,15 @@
 package handlers_test
 
 import (
+	"context"
+	"fmt"
 	"io"
+	"net/http"
+	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -39,3 +45,43 @@ func eitherSide(t *testing.T, m app.Middleware, test func(*testing.T, *app.App))
 		})
 	}
 }
+
+// want checks a response's status, and its headers, which are given as pairs of name and value.
+func want(t *testing.T, res *apptest.Response, status int, headers ...string) {
+	t.Helper()
+	if res.Status != status {
+		t.Errorf("got %v, want %d", res, status)
+	}
+	for pair := range slices.Chunk(headers, 2) {
+		if got := strings.Join(res.Header.Values(pair[0]), ", "); got != pair[1] {
+			t.Errorf("%s is %q, want %q", pair[0], got, pair[1])
+		}
+	}
+}
+
+func wantPanic(t *testing.T, text string, setUp func()) {
+	t.Helper()
+	defer func() {
+		t.Helper()
+		if got := fmt.Sprint(recover()); !strings.Contains(got, text) {
+			t.Errorf("the panic is %q, want one with %q", got, text)
+		}
+	}()
+	setUp()
+}
+
+// open returns a response whose body is still to be read.
+func open(ctx context.Context, t *testing.T, client *apptest.Client, path string, headers ...string) *http.Response {
+	t.Helper()
+	req, _ := http.NewRequestWithContext(ctx, http.MethodGet, apptest.BaseURL+path, nil)
+	for pair := range slices.Chunk(headers, 2) {
+		req.Header.Add(pair[0], pair[1])
+	}
+	res, err := client.HTTP.Do(req)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return res
+}
+
+func freeze(*app.Ctx) error { time.Sleep(10 * time.Second); return nil }

@@ -1,0 +1,77 @@
+package handlers
+
+import (
+	"errors"
+	"io/fs"
+	"net/http"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/oneloop-go/oneloop/app"
+)
+
+const (
+	indexFile = "index.html"
+	mostLinks = 8
+)
+
+// errNoFile is also the answer for a file that is there but not served, which is nobody's business.
+var errNoFile = app.Errorf(http.StatusNotFound, "there is no such file")
+
+// locate returns the name that a path comes to once its symbolic links are followed. It follows
+// them itself, so that every step, and not only what the client wrote, must be fit to serve.
+func locate(files fs.FS, asked string) (name string, info fs.FileInfo, err error) {
+	steps := strings.Split(asked, "/")
+	if slices.ContainsFunc(steps, unfitStep) {
+		return "", nil, fs.ErrNotExist
+	}
+	name = "."
+	for links := 0; len(steps) > 0; {
+		step := steps[0]
+		steps = steps[1:]
+		dots := step == "" || step == "." || step == ".." && name != "." // only in a link's target
+		if !dots && unfitStep(step) {
+			return "", nil, fs.ErrNotExist
+		}
+		next := path.Join(name, step)
+		if info, err = fs.Lstat(files, next); err != nil {
+			return "", nil, err
+		}
+		if info.Mode()&fs.ModeSymlink == 0 {
+			name = next
+			continue
+		}
+		target, err := fs.ReadLink(files, next)
+		if err != nil {
+			return "", nil, err
+		}
+		target = filepath.ToSlash(target)
+		if links++; links > mostLinks || path.IsAbs(target) {
+			return "", nil, fs.ErrNotExist
+		}
+		steps = append(strings.Split(target, "/"), steps...)
+	}
+	return name, info, nil
+}
+
+func unfitStep(step string) bool {
+	return !filepath.IsLocal(step) || step[0] == '.' || strings.Contains(step, `\`) ||
+		runtime.GOOS == "windows" && strings.Contains(step, "~") // there, ENV~1 is a name for .env
+}
+
+// fileError keeps a fault of the server's, such as a failing disk, from passing for a missing file.
+func fileError(err error) error {
+	for _, missing := range []error{fs.ErrNotExist, fs.ErrInvalid, syscall.ENOTDIR, syscall.ENAMETOOLONG} {
+		if errors.Is(err, missing) {
+			return errNoFile
+		}
+	}
+	if errors.Is(err, fs.ErrPermission) {
+		return app.Errorf(http.StatusForbidden, "the server may not read this file")
+	}
+	return err
+}
