@@ -68,6 +68,69 @@ func (h *head) contentType() (media string, params map[string]string) {
 }
 
 func (r *request) decodeJSON(v any) error {
+	body, err := Payload{r}.JSON()
+	if err != nil {
+		return err
+	}
+	err = jsonx.Unmarshal(body, v)
+	if fault, ok := errors.AsType[*jsonx.DecodeError](err); ok {
+		return &Error{Status: http.StatusBadRequest, Detail: fault.Error(), Err: fault}
+	}
+	return err
+}
+
+// Parsed returns a handler that calls handle with what parse makes of the request, and an
+// option that its route must have. Package api is built on it.
+//
+// Parse runs off the loop, for many requests at once, and may only read the request. With a
+// body of up to 8 KiB it runs before the request's first turn, and so costs none; with a
+// bigger one, on a worker once the middleware has let the request through. Either way its
+// error takes the place of handle, so middleware answers first.
+func Parsed[T any](parse func(*Ctx, Payload) (T, error), handle func(*Ctx, T) error) (Handler, RouteOption) {
+	type outcome struct {
+		value T
+		err   error
+	}
+	prepare := func(c *Ctx) {
+		if len(c.req.body) > smallBody {
+			return
+		}
+		early := new(outcome)
+		c.req.parsed = early
+		defer func() {
+			if v := recover(); v != nil {
+				early.err = loop.Panicked(c, v)
+			}
+		}()
+		early.value, early.err = parse(c, Payload{c.req})
+	}
+	handler := func(c *Ctx) error {
+		got, ok := c.req.parsed.(*outcome)
+		if !ok {
+			got = new(outcome)
+			got.value, got.err = parseBody(c, "app.Parsed", func() (T, error) { return parse(c, Payload{c.req}) })
+		}
+		if got.err != nil {
+			return got.err
+		}
+		return handle(c, got.value)
+	}
+	return handler, func(r *route) { r.prepare = prepare }
+}
+
+// A Payload is a request's body, as [Parsed] offers it. Its methods work in place and never await.
+type Payload struct{ req *request }
+
+// Empty reports whether the body has no bytes.
+func (p Payload) Empty() bool { return len(p.req.body) == 0 }
+
+// Form parses the body as [Ctx.Form] does.
+func (p Payload) Form() (Form, error) { return p.req.decodeForm() }
+
+// JSON returns the body, unparsed and in UTF-8, if [Bind] accepts its Content-Type. Do not
+// change it.
+func (p Payload) JSON() ([]byte, error) {
+	r := p.req
 	media, params := r.contentType()
 	switch {
 	case media == jsonType || media == "text/json" || strings.HasSuffix(media, "+json"):
@@ -75,15 +138,11 @@ func (r *request) decodeJSON(v any) error {
 		// This is how curl -d and many scripts label JSON. From a browser it is refused,
 		// because any site can make one send those types without asking first.
 	default:
-		return Errorf(http.StatusUnsupportedMediaType, "the body's Content-Type is %.60q; send application/json", media)
+		return nil, Errorf(http.StatusUnsupportedMediaType, "the body's Content-Type is %.60q; send application/json", media)
 	}
 	body, err := text.Decode(r.body, params["charset"])
 	if err != nil {
-		return &Error{Status: http.StatusUnsupportedMediaType, Detail: err.Error()}
+		return nil, &Error{Status: http.StatusUnsupportedMediaType, Detail: err.Error()}
 	}
-	err = jsonx.Unmarshal(body, v)
-	if fault, ok := errors.AsType[*jsonx.DecodeError](err); ok {
-		return &Error{Status: http.StatusBadRequest, Detail: fault.Error(), Err: fault}
-	}
-	return err
+	return body, nil
 }

@@ -132,14 +132,15 @@ func chain(middleware []Middleware, h Handler) Handler {
 	return h
 }
 
-// callSite returns where the first caller outside this package is.
+// callSite returns where the first caller outside this package and package api is.
 func callSite() string {
-	pcs := make([]uintptr, 8)
+	pcs := make([]uintptr, 16)
 	frames := runtime.CallersFrames(pcs[:runtime.Callers(1, pcs)])
 	self, _ := frames.Next()
 	pkg := strings.TrimSuffix(self.Function, "callSite")
+	api := strings.TrimSuffix(pkg, "app.") + "api."
 	for {
-		if f, more := frames.Next(); !more || !strings.HasPrefix(f.Function, pkg) {
+		if f, more := frames.Next(); !more || !strings.HasPrefix(f.Function, pkg) && !strings.HasPrefix(f.Function, api) {
 			return fmt.Sprintf("%s:%d", f.File, f.Line)
 		}
 	}

@@ -34,6 +34,16 @@ type Error struct {
 	Detail string // for the client; never sent with a 500
 	Type   string // a URI that names this kind of problem; empty means "about:blank"
 	Err    error  // the cause; logged with a 5xx, and never sent
+
+	Fields []FieldError // the parts of the request that are at fault; never sent with a 500
+}
+
+// A FieldError is one bad value in a request.
+type FieldError struct {
+	In     string `json:"in" doc:"Where the value was: path, query, header, form or body."`
+	Row    int64  `json:"row,omitempty" doc:"In a stream of rows, which one, from 1."`
+	Field  string `json:"field" doc:"Its name, such as items[2].price. Empty for a whole body or row."`
+	Reason string `json:"reason" doc:"What is wrong with it."`
 }
 
 // Errorf returns an [*Error] whose detail is formatted as by [fmt.Errorf], so the client
@@ -73,6 +83,8 @@ type Problem struct {
 	Status    int    `json:"status"`
 	Detail    string `json:"detail,omitempty"`
 	RequestID string `json:"request_id"`
+
+	Fields []FieldError `json:"errors,omitempty"`
 }
 
 // explain decides what the client is told about err, and whether it is worth a log line.
@@ -84,7 +96,11 @@ func (r *request) explain(err error) (told Error, log bool) {
 		return *e, e.Status > 500 && e.Err != nil && !errors.Is(e.Err, ErrOverloaded)
 	}
 	if e, ok := errors.AsType[*streaming.InputError](err); ok && e.FromClient {
-		return Error{Status: cmp.Or(e.Status, http.StatusBadRequest), Detail: e.Error()}, false
+		told = Error{Status: cmp.Or(e.Status, http.StatusBadRequest), Detail: e.Error()}
+		if e.Status == http.StatusUnprocessableEntity {
+			told.Fields = []FieldError{{In: "body", Row: e.Row, Field: e.Field, Reason: e.Reason}}
+		}
+		return told, false
 	}
 	switch {
 	case errors.Is(err, streaming.ErrNotAcceptable):
@@ -124,5 +140,6 @@ func (r *request) fail(err error) {
 		Status:    told.Status,
 		Detail:    told.Detail,
 		RequestID: r.ID(),
+		Fields:    told.Fields,
 	})
 }

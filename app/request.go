@@ -27,6 +27,7 @@ type request struct {
 	conn   *conn
 	serial uint64
 	body   []byte
+	parsed any    // what route.prepare made of the request
 	input  *input // in place of body, if the route streams that
 	values atomic.Pointer[keyed]
 	watch  watch
@@ -110,6 +111,9 @@ func (r *request) admit(c *Ctx) error {
 		if r.refusal = read(); errors.Is(r.refusal, ErrOverloaded) {
 			return r.refusal
 		}
+	}
+	if route.prepare != nil && r.refusal == nil {
+		route.prepare(c)
 	}
 	if route.offLoop {
 		return route.inner(c)

@@ -19,6 +19,7 @@ type route struct {
 	name     string // "GET /users/{id}"
 	declared string // file:line
 	handler  Handler
+	prepare  func(*Ctx) // from Parsed; runs before the first turn
 
 	maxBody     Size
 	readTimeout time.Duration

@@ -1,0 +1,214 @@
+package api
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/go-playground/validator/v10"
+
+	"github.com/oneloop-go/oneloop/app"
+)
+
+const (
+	maxFaults  = 100
+	maxNameLen = 200 // a client chooses map keys, and how deeply it nests
+)
+
+// A checker validates one input, and gathers its faults.
+type checker struct {
+	types   *types
+	path    []step
+	faults  []app.FieldError
+	misfits []app.FieldError // of the wrong type, so that their rules say nothing useful
+
+	rows    bool  // it checks streamed rows, and fills their empty fields with defaults
+	row     int64 // from 1
+	columns bool  // they are CSV
+}
+
+// A step leads to a field, or else to a map's key, or else to an index.
+type step struct {
+	field *field
+	key   reflect.Value
+	index int
+}
+
+func (k *checker) enter(s step) { k.path = append(k.path, s) }
+func (k *checker) leave()       { k.path = k.path[:len(k.path)-1] }
+
+// full is true once there is one fault more than is listed, so that err knows of the rest.
+func (k *checker) full() bool { return len(k.faults) > maxFaults }
+
+// here returns a fault, with no reason, at the value that path leads to.
+func (k *checker) here() app.FieldError {
+	at := app.FieldError{In: inBody, Row: k.row}
+	var name []byte
+	for _, s := range k.path {
+		switch {
+		case len(name) > maxNameLen:
+		case s.field != nil && k.columns:
+			column, _, _ := strings.Cut(s.field.Tag.Get("csv"), ",")
+			name = fmt.Append(name, ".", cmp.Or(column, s.field.name))
+		case s.field != nil:
+			if at.In = cmp.Or(s.field.in, at.In); s.field.name != "" {
+				name = append(append(name, '.'), s.field.name...)
+			}
+		case s.key.IsValid():
+			name = fmt.Appendf(name, ".%.*s", maxNameLen, fmt.Sprint(s.key))
+		default:
+			name = fmt.Appendf(name, "[%d]", s.index)
+		}
+	}
+	if len(name) > maxNameLen {
+		name = append(name[:maxNameLen], "…"...)
+	}
+	at.Field = strings.ToValidUTF8(strings.TrimPrefix(string(name), "."), "")
+	return at
+}
+
+// misfit records that the value here could not be bound, unless the reason is empty.
+func (k *checker) misfit(reason string) {
+	if reason != "" && !k.full() {
+		k.fault(reason)
+		k.misfits = append(k.misfits, k.here())
+	}
+}
+
+func (k *checker) fault(reason string) {
+	if k.full() || k.atMisfit() {
+		return
+	}
+	fault := k.here()
+	fault.Reason = reason
+	k.faults = append(k.faults, fault)
+}
+
+func (k *checker) atMisfit() bool { return k.misfits != nil && slices.Contains(k.misfits, k.here()) }
+
+// descend checks what is inside v. Its own rules have been checked already.
+func (k *checker) descend(v reflect.Value, s *shape, r *rules) {
+	if s.kind == leaf || k.full() || r.skipsZero() && v.IsZero() {
+		return
+	}
+	for ; s.kind == pointer; v, s = v.Elem(), s.elem {
+		if v.IsNil() {
+			return
+		}
+	}
+	switch {
+	case k.atMisfit():
+	case s.kind == object:
+		k.object(v, s)
+	case s.kind == list:
+		box := r.forItems().newBox()
+		for i := 0; i < v.Len() && !k.full(); i++ {
+			k.enter(step{index: i})
+			k.item(v.Index(i), box, "")
+			k.descend(v.Index(i), s.elem, r.forItems())
+			k.leave()
+		}
+	case s.kind == dict:
+		k.dict(v, s, r)
+	}
+}
+
+func (k *checker) object(v reflect.Value, s *shape) {
+	if k.rows {
+		for _, f := range s.fields {
+			if f.fill != nil && v.FieldByIndex(f.Index).IsZero() {
+				f.fill(v.FieldByIndex(f.Index))
+			}
+		}
+	}
+	if s.hasRules {
+		for _, failure := range k.validate(v.Addr()) {
+			selector := strings.TrimPrefix(failure.StructNamespace(), s.typ.Name()+".")
+			if i := slices.IndexFunc(s.fields, func(f *field) bool { return f.selector == selector }); i >= 0 {
+				k.enter(step{field: s.fields[i]})
+				k.fault(k.types.explain(failure, s))
+				k.leave()
+			}
+		}
+	}
+	for _, f := range s.nested {
+		k.enter(step{field: f})
+		k.descend(v.FieldByIndex(f.Index), f.shape, f.rules)
+		k.leave()
+	}
+}
+
+func (k *checker) dict(v reflect.Value, s *shape, r *rules) {
+	keyBox, itemBox := r.forKeys().newBox(), r.forItems().newBox()
+	item := reflect.New(s.elem.typ).Elem() // a map's own values have no address
+	before := len(k.faults)
+	for entry := v.MapRange(); !k.full() && entry.Next(); {
+		key := entry.Key()
+		item.SetIterValue(entry)
+		k.enter(step{key: key})
+		k.item(key, keyBox, badKey)
+		k.item(item, itemBox, "")
+		k.descend(item, s.elem, r.forItems())
+		k.leave()
+		if k.rows {
+			v.SetMapIndex(key, item)
+		}
+	}
+	slices.SortStableFunc(k.faults[before:], func(a, b app.FieldError) int { return cmp.Compare(a.Field, b.Field) })
+}
+
+func (r *rules) newBox() (box reflect.Value) {
+	if r.box != nil {
+		box = reflect.New(r.box)
+	}
+	return box
+}
+
+// item checks the own rules of a value that is no struct's field.
+func (k *checker) item(v, box reflect.Value, prefix string) {
+	if box.IsValid() {
+		box.Elem().Field(0).Set(v)
+		for _, failure := range k.validate(box) {
+			k.fault(prefix + k.types.explain(failure, nil))
+		}
+	}
+}
+
+func (k *checker) validate(structPointer reflect.Value) validator.ValidationErrors {
+	failures, _ := errors.AsType[validator.ValidationErrors](k.types.validator.Struct(structPointer.Interface()))
+	return failures // any other error is for a value that is not a struct
+}
+
+func (k *checker) err() error {
+	if len(k.faults) == 0 {
+		return nil
+	}
+	err := invalid(k.faults[:min(len(k.faults), maxFaults)])
+	if k.full() {
+		err.Detail += ", and others that are not listed"
+	}
+	return err
+}
+
+// Invalid returns the 422 that binding would, for a bad value that only a handler can find. In
+// says where it was: "path", "query", "header", "form" or "body". For several, return an
+// [app.Error] with Fields.
+func Invalid(in, field, reason string) error {
+	return invalid([]app.FieldError{{In: in, Field: field, Reason: reason}})
+}
+
+func invalid(faults []app.FieldError) *app.Error {
+	first := faults[0]
+	detail := cmp.Or(first.Field, "the "+first.In) + " " + first.Reason
+	if first.Row > 0 {
+		detail = fmt.Sprintf("row %d: %s %s", first.Row, cmp.Or(first.Field, "it"), first.Reason)
+	}
+	if len(faults) > 1 {
+		detail += "; errors lists " + count(len(faults)-1, "more fault")
+	}
+	return &app.Error{Status: http.StatusUnprocessableEntity, Detail: detail, Fields: faults}
+}

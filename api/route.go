@@ -1,0 +1,118 @@
+package api
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"reflect"
+	"strings"
+
+	"github.com/oneloop-go/oneloop/app"
+	"github.com/oneloop-go/oneloop/streaming"
+)
+
+// None is the input of a route that takes nothing, and the output of one that answers 204.
+type None struct{}
+
+// A Redirect is an output that sends the client to a URL, as [app.Ctx.Redirect] does.
+type Redirect string
+
+// A Handler answers a request whose input is valid. It runs where an [app.Handler] does, and
+// owns its input. It may set headers and cookies on c.
+type Handler[In, Out any] = func(c *app.Ctx, in In) (Out, error)
+
+// Get adds a route for GET, which also answers HEAD.
+func Get[In, Out any](r *Router, pattern string, handler Handler[In, Out], opts ...Option) {
+	handle(r, r.newOperation(http.MethodGet, pattern, opts), handler)
+}
+
+// Post adds a route for POST.
+func Post[In, Out any](r *Router, pattern string, handler Handler[In, Out], opts ...Option) {
+	handle(r, r.newOperation(http.MethodPost, pattern, opts), handler)
+}
+
+// Put adds a route for PUT.
+func Put[In, Out any](r *Router, pattern string, handler Handler[In, Out], opts ...Option) {
+	handle(r, r.newOperation(http.MethodPut, pattern, opts), handler)
+}
+
+// Patch adds a route for PATCH. To tell a field that was left out from a zero, make it a pointer.
+func Patch[In, Out any](r *Router, pattern string, handler Handler[In, Out], opts ...Option) {
+	handle(r, r.newOperation(http.MethodPatch, pattern, opts), handler)
+}
+
+// Delete adds a route for DELETE.
+func Delete[In, Out any](r *Router, pattern string, handler Handler[In, Out], opts ...Option) {
+	handle(r, r.newOperation(http.MethodDelete, pattern, opts), handler)
+}
+
+func handle[In, Out any](r *Router, op *operation, handler Handler[In, Out]) {
+	if op.download != "" || op.events != nil {
+		op.must(errors.New("the option Download is only for api.Export, and Event only for api.Events"))
+	}
+	serve(r, op, handler, responder[Out](op))
+}
+
+// serve adds the route that binds an In, calls handler, and passes its output to respond.
+func serve[In, Out any](r *Router, op *operation, handler Handler[In, Out], respond func(*app.Ctx, Out) error) {
+	if handler == nil {
+		op.must(errNilHandler)
+	}
+	parsed, early := app.Parsed(binder[In](op), func(c *app.Ctx, in *In) error {
+		out, err := handler(c, *in)
+		if err != nil {
+			return err
+		}
+		return respond(c, out)
+	})
+	op.routeOptions = append(op.routeOptions, early)
+	r.add(op, parsed)
+}
+
+func responder[Out any](op *operation) func(*app.Ctx, Out) error {
+	t := reflect.TypeFor[Out]()
+	answer := op.responseOf(t)
+	switch {
+	case answer.redirect:
+		if op.succeed(http.StatusFound, answer); op.status < http.StatusMultipleChoices {
+			op.must(fmt.Errorf("%d is not the status of a redirect; use one such as 302 or 308", op.status))
+		}
+		return func(c *app.Ctx, to Out) error { return c.Redirect(op.status, string(any(to).(Redirect))) }
+	case answer.json == nil:
+		op.succeed(http.StatusNoContent, answer)
+		return func(c *app.Ctx, _ Out) error { return c.Status(op.status) }
+	}
+	op.succeed(http.StatusOK, answer)
+	if op.status == http.StatusNoContent || op.status == http.StatusResetContent || op.status == http.StatusNotModified {
+		op.must(fmt.Errorf("a %d has no body; make the output api.None", op.status))
+	}
+	isPointer := t.Kind() == reflect.Pointer
+	return func(c *app.Ctx, out Out) error {
+		v := any(out)
+		switch {
+		case isPointer && reflect.ValueOf(v).IsNil():
+			return fmt.Errorf("api: the handler returned a nil %v and no error", t)
+		case op.owned:
+			return c.JSONOwned(op.status, v)
+		}
+		return c.JSON(op.status, v)
+	}
+}
+
+func (op *operation) responseOf(t reflect.Type) response {
+	switch body := reflect.TypeFor[streaming.Body](); {
+	case t == reflect.TypeFor[None](), t == reflect.TypeFor[struct{}]():
+		return response{}
+	case t == reflect.TypeFor[Redirect]():
+		return response{redirect: true}
+	case t == body, t.PkgPath() == body.PkgPath() && strings.HasPrefix(t.Name(), "Source["):
+		op.must(errors.New("the output is a stream; add the route with api.Export or api.Events"))
+	}
+	return response{json: op.outputShape(indirect(t))}
+}
+
+func (op *operation) outputShape(t reflect.Type) *shape {
+	s, err := op.types.shapeOf(t, outbound)
+	op.must(err)
+	return s
+}

@@ -1,0 +1,303 @@
+package api
+
+import (
+	"cmp"
+	"encoding"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-playground/validator/v10"
+)
+
+// A shape is a Go type as a client sees it. Binding, validation and the document all read the
+// same shapes, which is what keeps them in agreement. Shapes may form cycles.
+type shape struct {
+	typ    reflect.Type
+	way    direction
+	kind   shapeKind
+	elem   *shape   // of a pointer, a list or a dict
+	fields []*field // of an object, with those of embedded structs
+
+	hasRules bool     // some field has rules of its own
+	nested   []*field // the fields with rules or defaults further in
+}
+
+type shapeKind uint8
+
+const (
+	leaf shapeKind = iota // a scalar, or a type that reads or writes itself
+	pointer
+	list
+	dict
+	object
+)
+
+type direction uint8
+
+const (
+	inbound direction = iota
+	outbound
+)
+
+type field struct {
+	reflect.StructField              // with an Index that leads through embedded structs
+	owner               reflect.Type // the struct that declares it
+	selector            string       // such as "Page.Limit"
+
+	name    string // the client's
+	in      string // where a field of an input comes from; empty inside JSON
+	shape   *shape
+	omitted bool // it may be missing from output
+	quoted  bool // by the json option "string"
+
+	rules *rules
+	fill  func(reflect.Value) // sets the default; nil if there is none
+}
+
+func (f *field) String() string { return strings.TrimPrefix(f.owner.Name()+"."+f.Name, ".") }
+
+// types holds an API's shapes and its validator. It changes only during setup.
+type types struct {
+	shapes     map[shapeKey]*shape
+	unfinished []*shape
+	validator  *validator.Validate
+	patterns   map[string]*regexp.Regexp // by the parameter of their rule
+	reasons    map[string]string         // of the rules that Rule has added
+}
+
+type shapeKey struct {
+	typ reflect.Type
+	way direction
+}
+
+var (
+	timeType        = reflect.TypeFor[time.Time]()
+	durationType    = reflect.TypeFor[time.Duration]()
+	textUnmarshaler = reflect.TypeFor[encoding.TextUnmarshaler]()
+
+	jsonMethods = [...][]reflect.Type{
+		inbound:  {reflect.TypeFor[json.Unmarshaler](), reflect.TypeFor[json.UnmarshalerFrom]()},
+		outbound: {reflect.TypeFor[json.Marshaler](), reflect.TypeFor[json.MarshalerTo]()},
+	}
+	textMethods = [...][]reflect.Type{
+		inbound:  {textUnmarshaler},
+		outbound: {reflect.TypeFor[encoding.TextMarshaler](), reflect.TypeFor[encoding.TextAppender]()},
+	}
+)
+
+func ownJSON(t reflect.Type, way direction) bool {
+	return slices.ContainsFunc(jsonMethods[way], reflect.PointerTo(t).Implements)
+}
+
+func ownText(t reflect.Type, way direction) bool {
+	return slices.ContainsFunc(textMethods[way], reflect.PointerTo(t).Implements)
+}
+
+func isSigned(t reflect.Type) bool   { return reflect.Int <= t.Kind() && t.Kind() <= reflect.Int64 }
+func isUnsigned(t reflect.Type) bool { return reflect.Uint <= t.Kind() && t.Kind() <= reflect.Uint64 }
+func isFloat(t reflect.Type) bool    { return t.Kind() == reflect.Float32 || t.Kind() == reflect.Float64 }
+func isNumber(t reflect.Type) bool   { return isSigned(t) || isUnsigned(t) || isFloat(t) }
+func isBytes(t reflect.Type) bool {
+	return t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8
+}
+
+func indirect(t reflect.Type) reflect.Type {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	return t
+}
+
+// shapeOf returns t's shape in JSON.
+func (ts *types) shapeOf(t reflect.Type, way direction) (*shape, error) {
+	s, err := ts.build(t, way)
+	ts.finish()
+	return s, err
+}
+
+func (ts *types) build(t reflect.Type, way direction) (s *shape, err error) {
+	if s := ts.shapes[shapeKey{t, way}]; s != nil {
+		return s, nil
+	}
+	s = &shape{typ: t, way: way}
+	ts.shapes[shapeKey{t, way}] = s
+	switch kind := t.Kind(); {
+	case kind == reflect.Pointer:
+		s.kind = pointer
+	case kind == reflect.Interface && (way == outbound || t.NumMethod() == 0),
+		ownJSON(t, way), ownText(t, way), isNumber(t), isBytes(t), kind == reflect.Bool, kind == reflect.String:
+		return s, nil
+	case kind == reflect.Slice, kind == reflect.Array:
+		s.kind = list
+	case kind == reflect.Map && (t.Key().Kind() == reflect.String || isSigned(t.Key()) || isUnsigned(t.Key()) || ownText(t.Key(), way)):
+		s.kind = dict
+	case kind == reflect.Struct:
+		s.kind = object
+		return s, ts.buildObject(s)
+	default:
+		return nil, fmt.Errorf("JSON cannot hold a %v; use another type, or tag the field json:\"-\"", t)
+	}
+	s.elem, err = ts.build(t.Elem(), way)
+	return s, err
+}
+
+func (ts *types) buildObject(s *shape) error {
+	all, err := flatten(s.typ, s.way)
+	if err != nil {
+		return err
+	}
+	if len(all) == 0 && s.typ.NumField() > 0 && !s.typ.Field(0).IsExported() && !s.typ.Field(0).Anonymous {
+		return fmt.Errorf("%v has no exported fields; start their names with capitals", s.typ)
+	}
+	for _, f := range all {
+		if err := f.readJSONTag(); err != nil {
+			return fmt.Errorf("field %s: %w", f, err)
+		}
+	}
+	for _, f := range all {
+		if err := ts.addMember(s, f, all); err != nil {
+			return fmt.Errorf("field %s: %w", f, err)
+		}
+	}
+	return ts.adopt(s, all)
+}
+
+// addMember adds f to s, unless JSON leaves it out.
+func (ts *types) addMember(s *shape, f *field, all []*field) (err error) {
+	if in := f.location(); in != "" && s.way == inbound {
+		return fmt.Errorf("it is tagged %s, but is inside a JSON body; move it to the input itself, or embed its struct there", in)
+	}
+	hidden := slices.ContainsFunc(all, func(g *field) bool { return g.name == f.name && len(g.Index) < len(f.Index) })
+	switch {
+	case f.name == "" || hidden:
+		return nil
+	case s.member(f.name, false) != nil:
+		return fmt.Errorf("another field is named %q too; rename one", f.name)
+	}
+	s.fields = append(s.fields, f)
+	f.shape, err = ts.build(f.Type, s.way)
+	return err
+}
+
+// flatten lists the exported fields of t and of the structs that it embeds.
+func flatten(t reflect.Type, way direction, outer ...reflect.Type) (all []*field, err error) {
+	for sf := range t.Fields() {
+		f := &field{StructField: sf, owner: t, selector: sf.Name, rules: noRules}
+		inner := indirect(sf.Type)
+		name, _, _ := strings.Cut(sf.Tag.Get("json"), ",")
+		if err := checkTagSyntax(sf.Tag); err != nil {
+			return nil, fmt.Errorf("field %s: %w", f, err)
+		}
+		switch embedded := sf.Anonymous && inner.Kind() == reflect.Struct && name == "" && f.location() == "" && sf.Name != "Body"; {
+		case !embedded && sf.IsExported():
+			all = append(all, f)
+		case !embedded && (f.location() != "" || name != "" && name != "-"):
+			return nil, fmt.Errorf("field %s is not exported; start its name with a capital", f)
+		case !embedded, inner == t, slices.Contains(outer, inner):
+		case way == inbound && (inner != sf.Type || sf.Tag.Get("validate") != ""):
+			return nil, fmt.Errorf("field %s: embed it by value, and with no validate tag", f)
+		default:
+			promoted, err := flatten(inner, way, append(outer, t)...)
+			if err != nil {
+				return nil, err
+			}
+			for _, p := range promoted {
+				p.Index, p.selector = slices.Concat(sf.Index, p.Index), sf.Name+"."+p.selector
+				p.omitted = p.omitted || inner != sf.Type
+			}
+			all = append(all, promoted...)
+		}
+	}
+	return all, nil
+}
+
+// checkTagSyntax finds a tag that package reflect would silently take for absent.
+func checkTagSyntax(tag reflect.StructTag) error {
+	for _, key := range slices.Concat(locations, []string{"json", "validate", "pattern", "default"}) {
+		if _, ok := tag.Lookup(key); !ok && regexp.MustCompile(`(^|[\s",])`+key+`:\s*"`).MatchString(string(tag)) {
+			return fmt.Errorf(`its %s tag is malformed; write key:"value", with a space between tags and each backslash doubled`, key)
+		}
+	}
+	return nil
+}
+
+// readJSONTag leaves the name empty for a field that JSON skips.
+func (f *field) readJSONTag() error {
+	tag := f.Tag.Get("json")
+	if tag == "-" {
+		return nil
+	}
+	parts := strings.Split(tag, ",")
+	f.name = cmp.Or(parts[0], f.Name)
+	for _, option := range parts[1:] {
+		switch t := indirect(f.Type); option {
+		case "omitempty", "omitzero":
+			f.omitted = true
+		case "string":
+			f.quoted = isNumber(t) || t.Kind() == reflect.Bool || t.Kind() == reflect.String
+		default:
+			return errors.New("its json tag may have only the options omitempty, omitzero and string")
+		}
+	}
+	return nil
+}
+
+// member returns the field of that name, or nil. An exact match beats one in another letter case.
+func (s *shape) member(name string, anyCase bool) (found *field) {
+	for _, f := range s.fields {
+		if f.name == name {
+			return f
+		}
+		if anyCase && found == nil && strings.EqualFold(f.name, name) {
+			found = f
+		}
+	}
+	return found
+}
+
+// finish works out what needs whole shapes, which in a cycle come only at the end.
+func (ts *types) finish() {
+	for _, s := range ts.unfinished {
+		for _, f := range s.fields {
+			if f.rules.items != nil || f.shape.reaches(func(s *shape) bool { return s.hasRules || s.hasDefaults() }) {
+				s.nested = append(s.nested, f)
+			}
+		}
+	}
+	ts.unfinished = nil
+}
+
+func (s *shape) hasDefaults() bool {
+	return slices.ContainsFunc(s.fields, func(f *field) bool { return f.fill != nil })
+}
+
+// reaches reports whether s, or any shape inside it, is wanted.
+func (s *shape) reaches(wanted func(*shape) bool) bool {
+	seen := map[*shape]bool{nil: true}
+	var visit func(*shape) bool
+	visit = func(s *shape) bool {
+		if seen[s] {
+			return false
+		}
+		seen[s] = true
+		return wanted(s) || visit(s.elem) || slices.ContainsFunc(s.fields, func(f *field) bool { return visit(f.shape) })
+	}
+	return visit(s)
+}
+
+// target returns what s points to, or else s.
+func (s *shape) target() *shape {
+	for s.kind == pointer {
+		s = s.elem
+	}
+	return s
+}
+
+// tabular reports whether rows of s can be CSV.
+func (s *shape) tabular() bool { return s.target().kind == object }

@@ -1,0 +1,99 @@
+package api
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"reflect"
+	"strings"
+
+	"github.com/oneloop-go/oneloop/app"
+	"github.com/oneloop-go/oneloop/streaming"
+)
+
+// Export adds a GET route that streams the rows that handler returns: as a JSON array, or as
+// NDJSON or CSV if the Accept header prefers one. CSV is offered if Row is a struct.
+func Export[In, Row any](r *Router, pattern string, handler Handler[In, streaming.Source[Row]], opts ...Option) {
+	op := r.newOperation(http.MethodGet, pattern, opts)
+	row := op.outputShape(reflect.TypeFor[Row]())
+	op.stream(response{rows: row})
+	op.errors = append(op.errors, http.StatusNotAcceptable)
+	serve(r, op, handler, func(c *app.Ctx, rows streaming.Source[Row]) error {
+		formats := []streaming.Body{streaming.JSON(rows), streaming.NDJSON(rows)}
+		if row.tabular() {
+			formats = append(formats, streaming.CSV(rows))
+		}
+		body := streaming.Negotiate(formats...)
+		if op.download != "" {
+			body = body.Download(op.download)
+		}
+		return c.Stream(body)
+	})
+}
+
+// Download has a browser save an [Export] under name, with the extension of its format.
+func Download(name string) Option { return func(op *operation) { op.download = name } }
+
+// Events adds a GET route for server-sent events. Its handler returns a body from
+// [streaming.Hub.Subscribe]. Document each kind of event with [Event].
+func Events[In any](r *Router, pattern string, handler Handler[In, streaming.Body], opts ...Option) {
+	op := r.newOperation(http.MethodGet, pattern, opts)
+	op.stream(response{media: eventsType})
+	serve(r, op, handler, (*app.Ctx).Stream)
+}
+
+// Event documents that an [Events] route sends events of this name, whose data is a T as JSON.
+func Event[T any](name string) Option {
+	return func(op *operation) { op.events = append(op.events, event{name, op.outputShape(reflect.TypeFor[T]())}) }
+}
+
+func (op *operation) stream(answer response) {
+	if op.succeed(http.StatusOK, answer); op.status != http.StatusOK {
+		op.must(errors.New("a stream always answers 200; remove api.Status"))
+	}
+}
+
+// Import adds a POST route whose body, of at most limit bytes, is rows in any format that
+// [streaming.Decode] reads. They are validated as they arrive, off the loop. The first bad row
+// ends the source with a 422 that names it and its bad fields, after the rows before it have been
+// delivered, so handler should commit only once the source has ended with no error.
+//
+// In holds only parameters. A row's default tags fill the fields that are empty.
+func Import[In, Row, Out any](r *Router, pattern string, limit app.Size,
+	handler func(c *app.Ctx, in In, rows streaming.Source[Row]) (Out, error), opts ...Option,
+) {
+	op := r.newOperation(http.MethodPost, pattern, opts)
+	if handler == nil {
+		op.must(errNilHandler)
+	}
+	row, err := r.types.shapeOf(reflect.TypeFor[Row](), inbound)
+	op.must(err)
+	op.must(checkRowDefaults(row))
+	op.rows = row
+	op.routeOptions = append(op.routeOptions, app.StreamBody(limit))
+	handle(r, op, func(c *app.Ctx, in In) (Out, error) {
+		media := strings.ToLower(c.Header("Content-Type"))
+		k := checker{types: r.types, rows: true, columns: strings.Contains(media, "csv") || strings.Contains(media, "tab-separated")}
+		var slot Row
+		return handler(c, in, streaming.Map(streaming.Decode[Row](c.Input(), streaming.DecodeOptions{}), func(next Row) (Row, error) {
+			slot = next
+			k.row++
+			k.descend(reflect.ValueOf(&slot).Elem(), row, noRules)
+			return slot, k.err()
+		}))
+	})
+}
+
+// checkRowDefaults refuses a default that could replace a 0 or a false that the client sent.
+func checkRowDefaults(row *shape) (err error) {
+	row.reaches(func(s *shape) bool {
+		for _, f := range s.fields {
+			if kind := f.Type.Kind(); f.fill != nil && kind != reflect.String && kind != reflect.Pointer && kind != reflect.Slice {
+				err = fmt.Errorf("field %s: in a streamed row a zero cannot be told from a missing value; "+
+					"to have a default, make it a *%v", f, f.Type)
+			}
+		}
+		return err != nil
+	})
+	return err
+}
