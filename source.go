@@ -1,0 +1,14 @@
+// Package oneloop holds the framework's own source, which "oneloop new" copies into a project.
+// Programs do not import it: start with package [github.com/oneloop-go/oneloop/app].
+package oneloop
+
+import "embed"
+
+// Source is this module's public packages, the internal ones that they import, and its go.mod,
+// go.sum and licence.
+//
+//go:embed go.mod go.sum LICENSE
+//go:embed api app handlers loadtest/*.go loop streaming workers
+//go:embed internal/accept internal/columns internal/csvx internal/httpcall internal/jsonx internal/logsink
+//go:embed internal/procs internal/sqlgate internal/sqlscan internal/text
+var Source embed.FS
