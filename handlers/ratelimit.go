@@ -76,12 +76,12 @@ type account struct {
 func newLimiter(opts RateLimitOptions) *limiter {
 	require(opts.Requests > 0, "RateLimit: Requests is %d, and must be positive", opts.Requests)
 	require(opts.Per >= 0 && opts.Burst >= 0 && opts.Clients >= 0, "RateLimit: Per, Burst and Clients must not be negative")
-	per, burst := cmp.Or(opts.Per, time.Second), time.Duration(cmp.Or(opts.Burst, opts.Requests))
+	per, burst := cmp.Or(opts.Per, time.Second), int64(cmp.Or(opts.Burst, opts.Requests))
 	require(per >= time.Millisecond, "RateLimit: Per is %v; give it a unit, as in time.Minute", per)
 	cost := max(per/time.Duration(opts.Requests), 1)
 	return &limiter{
 		cost:   cost,
-		credit: min(burst-1, math.MaxInt64/2/cost) * cost,
+		credit: time.Duration(min(burst-1, math.MaxInt64/2/int64(cost))) * cost,
 		seed:   maphash.MakeSeed(),
 		epoch:  sync.OnceValue(time.Now),
 		rows:   make([]limiterRow, (cmp.Or(opts.Clients, 1<<16)+rowWidth-1)/rowWidth),
