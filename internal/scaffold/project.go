@@ -20,8 +20,8 @@ var starter embed.FS
 // framework's tests have. One that is missing here costs a line that "go mod tidy" removes.
 var unused = []string{
 	"github.com/HdrHistogram/", "github.com/alecthomas/", "go.uber.org/goleak", "golang.org/x/mod", "golang.org/x/term", "golang.org/x/tools",
-	"github.com/jackc/", "modernc.org/", "github.com/dustin/", "github.com/google/uuid", "github.com/ncruces/", "github.com/remyoudompheng/",
-	"github.com/prometheus/", "github.com/beorn7/", "github.com/munnerz/", "google.golang.org/protobuf",
+	"github.com/jackc/", "golang.org/x/sync", "modernc.org/", "github.com/dustin/", "github.com/google/uuid", "github.com/ncruces/", "github.com/remyoudompheng/",
+	"github.com/prometheus/", "github.com/beorn7/", "github.com/cespare/", "github.com/munnerz/", "google.golang.org/protobuf",
 }
 
 // Project returns a small, tested API with the given title, in a [Module] of its own.

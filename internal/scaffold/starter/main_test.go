@@ -11,7 +11,7 @@ import (
 
 // start serves a fresh app over connections in memory, until the test ends.
 func start(t *testing.T) *apptest.Client {
-	return apptest.Start(t, newApp(app.Config{}))
+	return apptest.Start(t, newApp(app.Config{LogOutput: t.Output()}))
 }
 
 // want fails the test unless res has the status, and each of texts in its body.
