@@ -1,0 +1,100 @@
+package loadtest
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// A Verdict is the answer of FindFreeze. Only VerdictClear is a pass.
+type Verdict string
+
+// The verdicts, worst first.
+const (
+	VerdictFreeze       Verdict = "freeze"       // calling the suspect holds up the probe
+	VerdictInconclusive Verdict = "inconclusive" // errors or noise hid the answer
+	VerdictClear        Verdict = "clear"        // the probe was answered while the suspect ran
+)
+
+// A FreezeResult is what FindFreeze measured. Its JSON form carries FormatVersion.
+type FreezeResult struct {
+	Verdict Verdict // The worst of the findings.
+	Summary string  // The verdict in words.
+
+	Threshold   time.Duration // The shortest hold-up that counts as a freeze.
+	Interrupted bool          // The context ended before the search did.
+
+	Baseline *Result   // The probe alone, before any suspect. Never nil.
+	Findings []Finding // One for each suspect, worst first.
+}
+
+// A Finding is the evidence about one suspect. Its results are nil for phases
+// that never ran. Each Result has its own Start, which places it in time.
+type Finding struct {
+	Method, URL string // Of the suspect; the URL is without credentials.
+
+	Verdict Verdict
+	Summary string // Such as "GET /report freezes GET /ping for up to 930 ms".
+
+	// Freeze is the longest hold-up, and zero unless the verdict is VerdictFreeze.
+	// AtLeast means that it outlasted the timeout, so the truth is longer.
+	Freeze  time.Duration
+	AtLeast bool
+
+	Probe   *Result // The probe, while the suspect was being called.
+	Suspect *Result // The suspect's own calls. Its Start is that of Probe.
+	Calls   []Call  // The same calls, one by one, in order.
+	After   *Result // The probe alone again.
+}
+
+// A Call is one request to a suspect, and what the probe met meanwhile.
+type Call struct {
+	Start, End time.Duration // Since the Start of Finding.Probe.
+	Status     int           // Zero without a complete response.
+	Cause      Cause         // Empty on success.
+
+	// Held is the longest that the probe was held up during the call, beyond its
+	// usual latency and the generator's own lag.
+	Held  time.Duration
+	Froze bool // Held reached the threshold.
+}
+
+// MarshalJSON writes the result with every duration in milliseconds.
+func (r FreezeResult) MarshalJSON() ([]byte, error) {
+	return json.Marshal(struct {
+		Version     int       `json:"version"`
+		Verdict     Verdict   `json:"verdict"`
+		Summary     string    `json:"summary"`
+		Threshold   float64   `json:"threshold_ms"`
+		Interrupted bool      `json:"interrupted"`
+		Baseline    *Result   `json:"baseline"`
+		Findings    []Finding `json:"findings"`
+	}{FormatVersion, r.Verdict, r.Summary, millis(r.Threshold), r.Interrupted, r.Baseline, r.Findings})
+}
+
+// MarshalJSON writes the finding with every duration in milliseconds.
+func (f Finding) MarshalJSON() ([]byte, error) {
+	return json.Marshal(struct {
+		Method  string  `json:"method"`
+		URL     string  `json:"url"`
+		Verdict Verdict `json:"verdict"`
+		Summary string  `json:"summary"`
+		Freeze  float64 `json:"freeze_ms"`
+		AtLeast bool    `json:"at_least"`
+		Calls   []Call  `json:"calls"`
+		Probe   *Result `json:"probe"`
+		Suspect *Result `json:"suspect"`
+		After   *Result `json:"after"`
+	}{f.Method, f.URL, f.Verdict, f.Summary, millis(f.Freeze), f.AtLeast, append([]Call{}, f.Calls...), f.Probe, f.Suspect, f.After})
+}
+
+// MarshalJSON writes the call with every duration in milliseconds.
+func (c Call) MarshalJSON() ([]byte, error) {
+	return json.Marshal(struct {
+		Start  float64 `json:"start_ms"`
+		End    float64 `json:"end_ms"`
+		Status int     `json:"status,omitzero"`
+		Cause  Cause   `json:"cause,omitzero"`
+		Held   float64 `json:"held_ms"`
+		Froze  bool    `json:"froze"`
+	}{millis(c.Start), millis(c.End), c.Status, c.Cause, millis(c.Held), c.Froze})
+}
