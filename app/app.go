@@ -24,6 +24,9 @@ type App struct {
 	offLoop []Middleware
 	hooks   hooks
 
+	observers  []func(*Ctx, Result)
+	stallHooks []func(loop.Stall)
+
 	requests        gauge // in flight on the loop's routes
 	offLoopRequests gauge // counted apart, so that health checks answer under overload
 	streams         gauge // of responses or request bodies, apart from events
@@ -53,7 +56,7 @@ func New(config Config) *App {
 	a.openLog()
 	a.loop = loop.New(loop.Options{
 		StallThreshold: a.config.StallThreshold,
-		OnStall:        a.logStall,
+		OnStall:        a.reportStall,
 		OnFailure:      a.logFailure,
 	})
 	a.router.init(a)

@@ -44,7 +44,9 @@ type request struct {
 func (c *conn) begin(fast *fasthttp.RequestCtx) *request {
 	router := &c.server.app.router
 	r := &request{head: copyHead(&fast.Request), route: router.unmatched}
-	if err := checkPath(r.rawPath()); err != nil {
+	if found := router.findLiteral(r.method, r.rawPath()); found != nil {
+		r.route = found
+	} else if err := checkPath(r.rawPath()); err != nil {
 		r.refusal = &Error{Status: http.StatusBadRequest, Detail: err.Error()}
 	} else if found := router.find(r.method, r.rawPath()); found != nil {
 		r.route = found
@@ -162,12 +164,17 @@ func (c *conn) end() {
 	defer x.release()
 	defer r.res.reset()
 
-	if len(r.res.onEnd) > 0 {
+	if observers := c.server.app.observers; len(r.res.onEnd)+len(observers) > 0 {
 		x.result.Duration, x.result.Timing = time.Since(x.arrived), r.timing
-		if x.result.Err == nil && !errors.Is(c.socket.writeErr, errMuted) {
-			x.result.Err = c.socket.writeErr
+		if err := c.socket.writeErr; err != nil && x.result.Err == nil && !errors.Is(err, errMuted) {
+			x.result.Err = err
 		}
-		r.callHooks(x.result)
+		for _, observe := range observers {
+			r.callHook(func(result Result) { observe(&r.ctx, result) }, x.result)
+		}
+		if len(r.res.onEnd) > 0 {
+			r.callHooks(x.result)
+		}
 	}
 }
 

@@ -11,8 +11,9 @@ import (
 // The router is a tree with a level for each path segment. It does not change once the
 // app has started.
 type router struct {
-	tree   node
-	routes []*route
+	tree    node
+	routes  []*route
+	literal map[string][]*route // by path, those that need no walk of the tree
 
 	unmatched *route // answers 404, 405 and OPTIONS, under the app's middleware
 	malformed *route // answers what is not HTTP
@@ -88,11 +89,25 @@ func (n *node) child(s segment) *node {
 }
 
 func (rt *router) compile() error {
+	rt.literal = map[string][]*route{}
 	faults := []error{rt.unmatched.compile(), rt.malformed.compile()}
 	for _, r := range rt.routes {
 		faults = append(faults, r.compile())
+		if _, path, _ := strings.Cut(r.name, " "); checkPath(path) == nil && rt.find(r.method, path) == r {
+			rt.literal[path] = append(rt.literal[path], r)
+		}
 	}
 	return errors.Join(faults...)
+}
+
+// findLiteral is a short cut to find, for a request that spells its route as it was declared.
+func (rt *router) findLiteral(method, path string) *route {
+	for _, r := range rt.literal[path] {
+		if r.method == method {
+			return r
+		}
+	}
+	return nil
 }
 
 // find returns the most specific route for a request whose path checkPath has passed,

@@ -62,11 +62,25 @@ func newPool(name string, opts Options) *Pool {
 func (p *Pool) submit(w *work) {
 	err := w.ctx.Err()
 	if err == nil {
+		err = p.admit(w)
+	}
+	if err == nil {
 		err = p.enqueue(w)
 	}
 	if err != nil {
 		w.done(err)
 	}
+}
+
+// admit applies [WithMaxWait]. It asks the context, which is user code, without the lock.
+func (p *Pool) admit(w *work) error {
+	err := refuseIfLate(w.ctx, p.Stats().Lag)
+	if err != nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.stats.Refused++
+	}
+	return err
 }
 
 func (p *Pool) enqueue(w *work) error {

@@ -30,6 +30,9 @@ func databaseJob[T any](c loop.Context, db *sql.DB, writes bool, job func(contex
 	default: // its queries compute in this process, so more of them would only crowd out the loop
 		places = min(places, max(pools.CPU.Stats().Workers, 2))
 	}
+	if err := refuseIfLate(c, gate.Lag(db)); err != nil {
+		return loop.Reject[T](c, err)
+	}
 	ticket := gate.Join(db, places, io.Backlog)
 	if ticket == nil {
 		return loop.Reject[T](c, fmt.Errorf("workers: the database has %d jobs waiting: %w", io.Backlog, ErrOverloaded))

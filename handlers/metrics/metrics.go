@@ -29,14 +29,11 @@ func Mount(a *app.App, guards ...app.Middleware) *prometheus.Registry {
 
 // New measures a, and returns a new registry with its figures, the Go runtime's and the process's.
 // Collectors that you add to it run off the loop.
-//
-// It adds off-loop middleware, which counts only the requests that reach it. So call it before
-// adding any that answers by itself, such as CORS, RateLimit or Shed.
 func New(a *app.App) *prometheus.Registry {
 	requests := newRequests()
-	a.UseOffLoop(requests.measure)
+	a.Observe(requests.observe)
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(requests.total, requests.duration, newState(a),
+	registry.MustRegister(requests, newState(a),
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return registry
 }

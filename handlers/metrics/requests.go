@@ -1,66 +1,92 @@
 package metrics
 
 import (
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
-	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/oneloop-go/oneloop/app"
 )
 
-// requests counts and times requests, by labels that no client can add to.
+var (
+	requestLabels = []string{"route", "method", "status"}
+	requestsTotal = prometheus.NewDesc("oneloop_requests_total", "Requests that have ended.", requestLabels, nil)
+	requestTime   = prometheus.NewDesc("oneloop_request_duration_seconds",
+		"Time from a request's arrival to the last byte of its response.", requestLabels, nil)
+)
+
+const ms = time.Millisecond
+
+var bounds = [...]time.Duration{
+	ms / 2, ms, 5 * ms / 2, 5 * ms, 10 * ms, 25 * ms, 50 * ms, 100 * ms, 250 * ms, 500 * ms, 1000 * ms, 2500 * ms, 5000 * ms, 10_000 * ms,
+}
+
+// requests counts and times requests, by labels that no client can add to. It keeps its own
+// counts, which cost a request two atomic additions and no lock.
 type requests struct {
-	total    *prometheus.CounterVec
-	duration *prometheus.HistogramVec
-}
-
-func newRequests() *requests {
-	labels := []string{"route", "method", "status"}
-	return &requests{
-		total: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "oneloop_requests_total", Help: "Requests that have ended.",
-		}, labels),
-		duration: prometheus.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "oneloop_request_duration_seconds", Help: "Time from a request's arrival to the last byte of its response.",
-			Buckets: []float64{.0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10},
-		}, labels),
-	}
-}
-
-type outcome struct {
-	route, method string
-	status        int
+	byRoute atomic.Pointer[map[string][]*series] // copied to be changed
 }
 
 type series struct {
-	total    prometheus.Counter
-	duration prometheus.Observer
+	method  string
+	status  int
+	micros  atomic.Int64
+	buckets [len(bounds) + 1]atomic.Uint64
 }
 
-func (m *requests) measure(next app.Handler) app.Handler {
-	var mu sync.Mutex
-	known := map[outcome]series{} // of one route; the vectors' own lookup costs several times as much
-	find := func(o outcome) series {
-		mu.Lock()
-		defer mu.Unlock()
-		s, ok := known[o]
-		if !ok {
-			labels := []string{o.route, o.method, strconv.Itoa(o.status)}
-			s = series{m.total.WithLabelValues(labels...), m.duration.WithLabelValues(labels...)}
-			known[o] = s
-		}
-		return s
+func newRequests() *requests {
+	m := new(requests)
+	m.byRoute.Store(&map[string][]*series{})
+	return m
+}
+
+func (m *requests) observe(c *app.Ctx, r app.Result) {
+	s := m.find(c.Route(), methodLabel(c.Method()), r.Status)
+	bucket := 0
+	for bucket < len(bounds) && r.Duration > bounds[bucket] {
+		bucket++
 	}
-	return func(c *app.Ctx) error {
-		c.OnEndOffLoop(func(r app.Result) {
-			s := find(outcome{c.Route(), methodLabel(c.Method()), r.Status})
-			s.total.Inc()
-			s.duration.Observe(r.Duration.Seconds())
-		})
-		return next(c)
+	s.buckets[bucket].Add(1)
+	s.micros.Add(r.Duration.Round(time.Microsecond).Microseconds())
+}
+
+func (m *requests) find(route, method string, status int) *series {
+	for {
+		known := m.byRoute.Load()
+		for _, s := range (*known)[route] {
+			if s.status == status && s.method == method {
+				return s
+			}
+		}
+		more := maps.Clone(*known)
+		more[route] = append(slices.Clone(more[route]), &series{method: method, status: status})
+		m.byRoute.CompareAndSwap(known, &more)
+	}
+}
+
+func (m *requests) Describe(descs chan<- *prometheus.Desc) {
+	descs <- requestsTotal
+	descs <- requestTime
+}
+
+func (m *requests) Collect(metrics chan<- prometheus.Metric) {
+	for route, all := range *m.byRoute.Load() {
+		for _, s := range all {
+			count, atMost := uint64(0), map[float64]uint64{}
+			for i, bound := range bounds {
+				count += s.buckets[i].Load()
+				atMost[bound.Seconds()] = count
+			}
+			count += s.buckets[len(bounds)].Load()
+			labels := []string{route, s.method, strconv.Itoa(s.status)}
+			metrics <- prometheus.MustNewConstMetric(requestsTotal, prometheus.CounterValue, float64(count), labels...)
+			metrics <- prometheus.MustNewConstHistogram(requestTime, count, float64(s.micros.Load())/1e6, atMost, labels...)
+		}
 	}
 }
 

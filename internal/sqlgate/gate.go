@@ -5,6 +5,7 @@ import (
 	"container/list"
 	"database/sql"
 	"sync"
+	"time"
 )
 
 // A Gate admits each database's users in order of arrival. It remembers a database only while that
@@ -26,6 +27,7 @@ type Ticket struct {
 
 	gate  *Gate
 	db    *sql.DB
+	since time.Time     // when it joined the line
 	place *list.Element // nil once inside
 }
 
@@ -49,11 +51,21 @@ func (g *Gate) Join(db *sql.DB, places, backlog int) *Ticket {
 	case l.inside < places:
 		l.inside++
 	case l.waiting.Len() < backlog:
-		t.Admitted, t.place = make(chan struct{}), l.waiting.PushBack(t)
+		t.Admitted, t.place, t.since = make(chan struct{}), l.waiting.PushBack(t), time.Now()
 	default:
 		return nil
 	}
 	return t
+}
+
+// Lag returns how long the first in db's line has waited.
+func (g *Gate) Lag(db *sql.DB) time.Duration {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if l := g.lines[db]; l != nil && l.waiting.Len() > 0 {
+		return time.Since(l.waiting.Front().Value.(*Ticket).since)
+	}
+	return 0
 }
 
 // Leave gives up the place, whether inside or in line. Call it exactly once.

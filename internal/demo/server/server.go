@@ -8,6 +8,7 @@ import (
 
 	"github.com/oneloop-go/oneloop/app"
 	"github.com/oneloop-go/oneloop/handlers"
+	"github.com/oneloop-go/oneloop/handlers/metrics"
 )
 
 // Options describes the server. The zero value works.
@@ -31,6 +32,7 @@ func New(opts Options) *app.App {
 		a.UseOffLoop(handlers.AccessLog())
 	}
 	handlers.Health(a)
+	metrics.Mount(a)
 
 	a.Get("/ping", func(c *app.Ctx) error { return c.Text(http.StatusOK, "pong") })
 	a.Get("/json", hello)

@@ -58,7 +58,7 @@ func TestEverydayRoutes(t *testing.T) {
 	}
 	expect(t, client.Post("/echo", `{"id":`), 400, "line 1")
 	expect(t, client.Post("/echo", strings.Repeat(" ", 5<<20)), 413, "")
-	for _, path := range []string{"/healthz", "/readyz"} {
+	for _, path := range []string{"/healthz", "/readyz", "/metrics"} {
 		if res := client.Get(path); res.Status != http.StatusOK {
 			t.Errorf("%s: %v", path, res)
 		}
