@@ -202,7 +202,11 @@ func (plan *input) bind(k *checker, c *app.Ctx, payload app.Payload, v reflect.V
 			return err
 		}
 	}
-	k.descend(v, plan.root, noRules)
+	if plan.params != nil {
+		k.object(v, plan.root) // even if the body as a whole was a misfit
+	} else {
+		k.descend(v, plan.root, noRules)
+	}
 	return k.err()
 }
 

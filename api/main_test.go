@@ -14,7 +14,7 @@ import (
 	"github.com/oneloop-go/oneloop/app/apptest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m, goleak.IgnoreCurrent()) } // fasthttp's clock never ends
 
 func newAPI() (*app.App, *api.Router) {
 	a := app.New(app.Config{LogOutput: io.Discard})

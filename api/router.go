@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -36,7 +37,10 @@ type registry struct {
 // New returns a router for a, and serves its document and docs page. Those are ordinary
 // routes, so the app's own middleware applies to them.
 func New(a *app.App, info Info) *Router {
+	info.Title, info.Version = cmp.Or(info.Title, "API"), cmp.Or(info.Version, "0")
+	info.DocumentPath, info.DocsPath = cmp.Or(info.DocumentPath, "/openapi.json"), cmp.Or(info.DocsPath, "/docs")
 	r := &Router{registry: &registry{info: info, types: newTypes()}, group: a.With()}
+	_, _ = r.types.shapeOf(problemGoType, outbound) // every route refers to it, and it has no fault
 	r.serveDocs(a)
 	return r
 }

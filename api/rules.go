@@ -157,9 +157,14 @@ func (ts *types) parseInnerRules(r *rules, container reflect.Type, words []strin
 	return err
 }
 
+var goOnlySyntax = regexp.MustCompile(`\(\?[imsUP-]+[:)<]|\\[AzQ]|\\[pP][A-Z]|\[:\^?[a-z]+:\]`)
+
 func (ts *types) addPattern(r *rules, t reflect.Type, pattern string) (err error) {
 	if indirect(t).Kind() != reflect.String {
 		return fmt.Errorf("a pattern needs a string, not a %v", t)
+	}
+	if part := goOnlySyntax.FindString(strings.ReplaceAll(pattern, `\\`, "")); part != "" {
+		return fmt.Errorf("its pattern has %s, which JSON Schema reads differently; write it as JavaScript would", part)
 	}
 	key := hex.EncodeToString([]byte(pattern))
 	if ts.patterns[key], err = regexp.Compile(pattern); err != nil {
@@ -229,9 +234,19 @@ func (ts *types) passes(v reflect.Value, words []string) bool {
 			return crossField(name)
 		})
 	})
+	if len(words) == 0 {
+		return true
+	}
 	box := reflect.New(boxFor(v.Type(), words))
 	box.Elem().Field(0).Set(v)
 	return ts.validator.Struct(box.Interface()) == nil
+}
+
+// accepts is passes for a field's value and all that is inside it.
+func (ts *types) accepts(v reflect.Value, f *field) bool {
+	k := checker{types: ts}
+	k.descend(v, f.shape, f.rules)
+	return len(k.faults) == 0 && ts.passes(v, f.rules.own)
 }
 
 // boxFor returns a struct to check a lone value in. The validator's Var ignores rules on structs.

@@ -50,11 +50,12 @@ type field struct {
 	owner               reflect.Type // the struct that declares it
 	selector            string       // such as "Page.Limit"
 
-	name    string // the client's
-	in      string // where a field of an input comes from; empty inside JSON
-	shape   *shape
-	omitted bool // it may be missing from output
-	quoted  bool // by the json option "string"
+	name     string // the client's
+	in       string // where a field of an input comes from; empty inside JSON
+	shape    *shape
+	omitted  bool // it may be missing from output
+	omitsNil bool // by its own json tag
+	quoted   bool // by the json option "string"
 
 	rules *rules
 	fill  func(reflect.Value) // sets the default; nil if there is none
@@ -238,7 +239,7 @@ func (f *field) readJSONTag() error {
 	for _, option := range parts[1:] {
 		switch t := indirect(f.Type); option {
 		case "omitempty", "omitzero":
-			f.omitted = true
+			f.omitted, f.omitsNil = true, true
 		case "string":
 			f.quoted = isNumber(t) || t.Kind() == reflect.Bool || t.Kind() == reflect.String
 		default:
@@ -298,6 +299,3 @@ func (s *shape) target() *shape {
 	}
 	return s
 }
-
-// tabular reports whether rows of s can be CSV.
-func (s *shape) tabular() bool { return s.target().kind == object }

@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/oneloop-go/oneloop/app"
+	"github.com/oneloop-go/oneloop/internal/csvx"
 	"github.com/oneloop-go/oneloop/streaming"
+	"github.com/oneloop-go/oneloop/workers"
 )
 
 // Export adds a GET route that streams the rows that handler returns: as a JSON array, or as
@@ -18,9 +20,10 @@ func Export[In, Row any](r *Router, pattern string, handler Handler[In, streamin
 	row := op.outputShape(reflect.TypeFor[Row]())
 	op.stream(response{rows: row})
 	op.errors = append(op.errors, http.StatusNotAcceptable)
+	tabular := row.tabular()
 	serve(r, op, handler, func(c *app.Ctx, rows streaming.Source[Row]) error {
 		formats := []streaming.Body{streaming.JSON(rows), streaming.NDJSON(rows)}
-		if row.tabular() {
+		if tabular {
 			formats = append(formats, streaming.CSV(rows))
 		}
 		body := streaming.Negotiate(formats...)
@@ -29,6 +32,12 @@ func Export[In, Row any](r *Router, pattern string, handler Handler[In, streamin
 		}
 		return c.Stream(body)
 	})
+}
+
+// tabular reports whether rows of s can be CSV.
+func (s *shape) tabular() bool {
+	_, err := csvx.NewWriter(s.typ)
+	return indirect(s.typ) == reflect.TypeFor[workers.Row]() || err == nil && s.target().kind == object
 }
 
 // Download has a browser save an [Export] under name, with the extension of its format.

@@ -148,8 +148,7 @@ func (ts *types) readDefault(f *field) error {
 	if reason := parseTag(v, text); reason != "" {
 		return fmt.Errorf("its default %q %s", text, reason)
 	}
-	k := checker{types: ts}
-	if k.descend(v, f.shape, f.rules); len(k.faults) > 0 || !ts.passes(v, f.rules.own) {
+	if !ts.accepts(v, f) {
 		return fmt.Errorf("its default %q breaks its own rules", text)
 	}
 	f.fill = func(v reflect.Value) { parseTag(v, text) } // afresh, so that requests share nothing

@@ -1,0 +1,236 @@
+package api
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/oneloop-go/oneloop/app"
+	"github.com/oneloop-go/oneloop/streaming"
+)
+
+// These are the parts of OpenAPI 3.1 that a document needs.
+type (
+	document struct {
+		OpenAPI string `json:"openapi"`
+		Info    struct {
+			Title       string `json:"title"`
+			Version     string `json:"version"`
+			Description string `json:"description,omitempty"`
+		} `json:"info"`
+		Paths      map[string]map[string]*operationDoc `json:"paths"`
+		Components struct {
+			Schemas         map[string]*schema   `json:"schemas,omitempty"`
+			SecuritySchemes map[string]schemeDoc `json:"securitySchemes,omitempty"`
+		} `json:"components"`
+	}
+	schemeDoc struct {
+		Type   string `json:"type"`
+		Scheme string `json:"scheme"`
+	}
+	operationDoc struct {
+		ID          string                 `json:"operationId"`
+		Summary     string                 `json:"summary,omitempty"`
+		Description string                 `json:"description,omitempty"`
+		Tags        []string               `json:"tags,omitempty"`
+		Deprecated  bool                   `json:"deprecated,omitempty"`
+		Security    []map[string][]string  `json:"security,omitempty"`
+		Parameters  []paramDoc             `json:"parameters,omitempty"`
+		RequestBody *bodyDoc               `json:"requestBody,omitempty"`
+		Responses   map[string]responseDoc `json:"responses"`
+	}
+	paramDoc struct { // or, with no name, a response's header
+		Name        string  `json:"name,omitempty"`
+		In          string  `json:"in,omitempty"`
+		Description string  `json:"description,omitempty"`
+		Required    bool    `json:"required,omitempty"`
+		Schema      *schema `json:"schema"`
+	}
+	bodyDoc struct {
+		Required bool    `json:"required"`
+		Content  content `json:"content"`
+	}
+	responseDoc struct {
+		Description string              `json:"description"`
+		Headers     map[string]paramDoc `json:"headers,omitempty"`
+		Content     content             `json:"content,omitempty"`
+	}
+	content  map[string]mediaDoc
+	mediaDoc struct {
+		Schema *schema `json:"schema,omitempty"`
+		Item   *schema `json:"x-oai-itemSchema,omitempty"` // 3.1 has no place for 3.2's itemSchema
+	}
+)
+
+// Document returns the OpenAPI 3.1 document of the whole API, as JSON, whether or not the app has
+// started. It builds it each time, so call it off the loop, and not while routes are being added.
+func (r *Router) Document() ([]byte, error) {
+	c := &catalog{types: r.types, components: map[*shape]*component{}}
+	doc := document{OpenAPI: "3.1.0", Paths: map[string]map[string]*operationDoc{}}
+	doc.Info.Title, doc.Info.Version, doc.Info.Description = r.info.Title, r.info.Version, r.info.Description
+	doc.Components.SecuritySchemes = map[string]schemeDoc{}
+	ids := map[string]bool{}
+	for _, op := range r.operations {
+		ids[op.id] = true
+	}
+	for _, op := range r.operations {
+		described := c.operation(op)
+		described.ID = cmp.Or(op.id, unused(op.defaultID(), ids))
+		ids[described.ID] = true
+		if doc.Paths[op.path()] == nil {
+			doc.Paths[op.path()] = map[string]*operationDoc{}
+		}
+		doc.Paths[op.path()][strings.ToLower(op.method)] = described
+		for _, scheme := range op.schemes {
+			doc.Components.SecuritySchemes[scheme] = schemeDoc{"http", scheme}
+		}
+	}
+	doc.Components.Schemas = c.named()
+	encoded, err := json.MarshalIndent(doc, "", "  ")
+	if err != nil {
+		return nil, fmt.Errorf("api: encode the OpenAPI document: %w", err)
+	}
+	return append(encoded, '\n'), nil
+}
+
+func (op *operation) defaultID() string {
+	return strings.ToLower(op.method) + camel(placeholder.ReplaceAllString(op.pattern, " by $1 "))
+}
+
+func (c *catalog) operation(op *operation) *operationDoc {
+	doc := &operationDoc{
+		Summary: op.summary, Description: op.description, Tags: op.tags, Deprecated: op.deprecated,
+		Parameters: c.parameters(op), RequestBody: c.requestBody(op),
+		Responses: map[string]responseDoc{"default": c.problem("Any other failure, such as a 500, or a 503 under overload")},
+	}
+	if op.schemes != nil {
+		all := map[string][]string{}
+		for _, scheme := range op.schemes {
+			all[scheme] = []string{}
+		}
+		doc.Security = append(doc.Security, all)
+	}
+	failures := slices.Clone(op.errors)
+	if doc.RequestBody != nil {
+		failures = append(failures, http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType)
+	}
+	if doc.RequestBody != nil || op.input != nil && op.input.params != nil {
+		failures = append(failures, http.StatusUnprocessableEntity)
+	}
+	for _, status := range failures {
+		doc.Responses[strconv.Itoa(status)] = c.problem(statusText(status))
+	}
+	for _, status := range slices.Sorted(maps.Keys(op.responses)) { // so that components are met in one order
+		doc.Responses[strconv.Itoa(status)] = c.response(op, status)
+	}
+	return doc
+}
+
+func statusText(status int) string { return cmp.Or(http.StatusText(status), strconv.Itoa(status)) }
+
+func (c *catalog) parameters(op *operation) (docs []paramDoc) {
+	var bound []param
+	if op.input != nil {
+		bound = op.input.params
+	}
+	for _, name := range op.pathNames() {
+		if !slices.ContainsFunc(bound, func(p param) bool { return p.in == inPath && p.name == name }) {
+			docs = append(docs, paramDoc{Name: name, In: inPath, Required: true, Schema: &schema{Type: "string"}})
+		}
+	}
+	for _, p := range bound {
+		if p.in != inForm {
+			doc := paramDoc{Name: p.name, In: p.in, Schema: c.field(op.input.root, p.field)}
+			doc.Required = p.in == inPath || c.required(op.input.root, p.field)
+			doc.Description, doc.Schema.Description = doc.Schema.Description, ""
+			docs = append(docs, doc)
+		}
+	}
+	return docs
+}
+
+func (c *catalog) requestBody(op *operation) *bodyDoc {
+	switch in := op.input; {
+	case op.rows != nil:
+		return &bodyDoc{true, c.rows(op.rows)}
+	case in == nil:
+	case in.hasForm:
+		fields := slices.DeleteFunc(slices.Clone(in.root.fields), func(f *field) bool { return f.in != inForm })
+		form := c.object(in.root, fields)
+		doc := &bodyDoc{form.Required != nil, content{"multipart/form-data": {Schema: form}}}
+		if !in.hasFiles {
+			doc.Content["application/x-www-form-urlencoded"] = mediaDoc{Schema: form}
+		}
+		return doc
+	case in.body != nil && in.body.field != nil:
+		required := !in.body.optional() || c.required(in.root, in.body.field)
+		return &bodyDoc{required, content{jsonType: {Schema: c.field(in.root, in.body.field)}}}
+	case in.body != nil:
+		return &bodyDoc{true, content{jsonType: {Schema: c.schemaOf(in.root.target(), anywhere)}}}
+	}
+	return nil
+}
+
+func (c *catalog) response(op *operation, status int) responseDoc {
+	doc := responseDoc{Description: statusText(status)}
+	switch answer := op.responses[status]; {
+	case answer.json != nil:
+		doc.Content = content{jsonType: {Schema: c.schemaOf(answer.json, anywhere)}}
+	case answer.rows != nil:
+		doc.Content = c.rows(answer.rows)
+	case answer.media == eventsType:
+		doc.Content = content{eventsType: {Schema: &schema{Type: "string", Description: "Server-sent events."}, Item: c.events(op.events)}}
+	case answer.media != "":
+		doc.Content = content{answer.media: {}}
+	case answer.redirect:
+		doc.Headers = map[string]paramDoc{"Location": {Required: true, Schema: &schema{Type: "string"}}}
+	}
+	return doc
+}
+
+func (c *catalog) problem(description string) responseDoc {
+	s := c.types.shapes[shapeKey{problemGoType, outbound}]
+	return responseDoc{Description: description, Content: content{problemType: {Schema: c.schemaOf(s, anywhere)}}}
+}
+
+var problemGoType = reflect.TypeFor[app.Problem]()
+
+func (c *catalog) rows(s *shape) content {
+	row := c.schemaOf(s, anywhere)
+	formats := content{
+		jsonType:   {Schema: &schema{Type: "array", Items: row}},
+		ndjsonType: {Schema: &schema{Type: "string", Description: "One JSON row on each line."}, Item: row},
+	}
+	if s.tabular() {
+		formats[csvType] = mediaDoc{Schema: &schema{Type: "string", Description: "A header, and one line for each row."}, Item: row}
+	}
+	return formats
+}
+
+// events returns the schema of one event, or nil if none has been declared.
+func (c *catalog) events(events []event) *schema {
+	if events == nil {
+		return nil
+	}
+	kinds := new(schema)
+	add := func(name string, data *schema) {
+		kind := &schema{Type: "object", PropertyOrder: []string{"event", "data", "id"}, Properties: map[string]*schema{
+			"event": {Type: "string", Const: new(any(cmp.Or(name, "message")))}, "data": data, "id": {Type: "string"},
+		}}
+		if name != "" {
+			kind.Required = []string{"event"}
+		}
+		kinds.AnyOf = append(kinds.AnyOf, kind)
+	}
+	for _, e := range events {
+		add(e.name, &schema{Type: "string", ContentMediaType: jsonType, ContentSchema: c.schemaOf(e.data, anywhere)})
+	}
+	add(streaming.MissedEvent, &schema{Type: "string", Description: "A client that has reconnected may have missed some events."})
+	return kinds
+}

@@ -1,0 +1,277 @@
+package api
+
+import (
+	"encoding/json"
+	"fmt"
+	"path"
+	"reflect"
+	"regexp"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/oneloop-go/oneloop/internal/jsonx"
+)
+
+type schema = jsonschema.Schema
+
+// A Schemer is a type that gives its own schema. One with a MarshalJSON or UnmarshalJSON method
+// is otherwise documented as any value. The method is called on a zero value, off the loop.
+type Schemer interface {
+	JSONSchema() *jsonschema.Schema
+}
+
+// A catalog makes the schemas of one document. The library's own inference serves only for
+// scalars: it has no references, and so no recursion, and knows nothing of rules.
+type catalog struct {
+	types      *types
+	components map[*shape]*component
+	order      []*component
+}
+
+type component struct {
+	shape  *shape
+	schema *schema
+	refs   []*schema // to be pointed at it once it has a name
+}
+
+// A place is where a value stands, which its schema depends on.
+type place struct {
+	rules  *rules
+	owner  *shape // of a field
+	param  bool   // it is text in a parameter, and not JSON
+	quoted bool
+}
+
+var anywhere = place{rules: noRules}
+
+func (c *catalog) schemaOf(s *shape, at place) *schema {
+	target := s.target()
+	out := c.bare(target, at)
+	c.constrain(out, s, at)
+	if s.kind == pointer && !at.param && c.types.passes(reflect.Zero(s.typ), at.rules.own) {
+		return nullable(out)
+	}
+	return out
+}
+
+func nullable(s *schema) *schema {
+	switch {
+	case s.Type == "" && s.Ref == "" && s.Description == anyValue:
+		return s
+	case s.Type == "" || s.Const != nil || s.AnyOf != nil || s.AllOf != nil:
+		notes := s.Description
+		s.Description = ""
+		return &schema{AnyOf: []*schema{s, {Type: "null"}}, Description: notes}
+	case s.Enum != nil:
+		s.Enum = append(s.Enum, nil)
+	}
+	s.Types, s.Type = []string{s.Type, "null"}, ""
+	return s
+}
+
+// bare returns the schema of s, which is no pointer, before its own rules.
+func (c *catalog) bare(s *shape, at place) *schema {
+	if own, ok := reflect.New(s.typ).Interface().(Schemer); ok && s.kind == leaf {
+		return own.JSONSchema().CloneSchemas()
+	}
+	switch {
+	case s.kind == leaf:
+		return leafSchema(s, at)
+	case s.typ.Name() == "", s.kind != object && (at.rules.items != nil || !s.containsItself()):
+		return c.inline(s, at)
+	}
+	found := c.components[s]
+	if found == nil {
+		found = &component{shape: s}
+		c.components[s], c.order = found, append(c.order, found)
+		found.schema = c.inline(s, anywhere)
+	}
+	ref := &schema{Ref: "#"}
+	found.refs = append(found.refs, ref)
+	return ref
+}
+
+// containsItself reports whether a list or a dict does so with no struct in between.
+func (s *shape) containsItself() bool {
+	seen := map[*shape]bool{nil: true}
+	inner := s.elem
+	for ; !seen[inner] && inner != s; inner = inner.elem {
+		seen[inner] = true
+	}
+	return inner == s
+}
+
+func (c *catalog) inline(s *shape, at place) *schema {
+	if s.kind == object {
+		return c.object(s, s.fields)
+	}
+	items := c.schemaOf(s.elem, place{rules: at.rules.forItems(), param: at.param})
+	if s.kind == list {
+		out := &schema{Type: "array", Items: items}
+		if s.typ.Kind() == reflect.Array {
+			out.MinItems, out.MaxItems = new(s.typ.Len()), new(s.typ.Len())
+		}
+		return out
+	}
+	out := &schema{Type: "object", AdditionalProperties: items}
+	switch key := s.typ.Key(); {
+	case isNumber(key) && !ownText(key, s.way):
+		out.PropertyNames = &schema{Pattern: "^-?[0-9]+$"}
+	case at.rules.keys != nil:
+		out.PropertyNames = c.schemaOf(&shape{typ: key}, place{rules: at.rules.keys})
+	}
+	return out
+}
+
+func (c *catalog) object(s *shape, fields []*field) *schema {
+	out := &schema{Type: "object", Properties: map[string]*schema{}}
+	for _, f := range fields {
+		out.Properties[f.name] = c.field(s, f)
+		out.PropertyOrder = append(out.PropertyOrder, f.name)
+		if c.required(s, f) {
+			out.Required = append(out.Required, f.name)
+		}
+	}
+	return out
+}
+
+func (c *catalog) field(owner *shape, f *field) *schema {
+	at := place{rules: f.rules, owner: owner, param: f.in != "" && f.in != inBody, quoted: f.quoted}
+	s := f.shape
+	if s.kind == pointer && s.way == outbound && f.omitsNil {
+		s = s.elem
+	}
+	out := c.schemaOf(s, at)
+	out.Description = strings.TrimSpace(f.Tag.Get("doc") + " " + out.Description)
+	if f.fill != nil {
+		out.Default = tagValue(f, at, f.Tag.Get("default"))
+	}
+	if example, ok := f.Tag.Lookup("example"); ok {
+		out.Examples = []any{tagValue(f, at, example)}
+	}
+	return out
+}
+
+// required reports whether output always has f, or whether input is refused without it. That is
+// found by trying, so it cannot differ from what the validator does.
+func (c *catalog) required(owner *shape, f *field) bool {
+	if owner.way == outbound {
+		return !f.omitted
+	}
+	absent := reflect.New(f.Type).Elem()
+	prefill(absent, f.shape)
+	return f.fill == nil && !c.types.accepts(absent, f)
+}
+
+// tagValue returns the text of a default or example tag as JSON.
+func tagValue(f *field, at place, text string) json.RawMessage {
+	v := reflect.New(f.Type).Elem()
+	asText := at.quoted || at.param && indirect(f.Type) == durationType
+	if !asText && parseTag(v, text) == "" {
+		if encoded, err := jsonx.Append(nil, v.Addr().Interface()); err == nil {
+			return encoded
+		}
+	}
+	if !asText && json.Valid([]byte(text)) {
+		return json.RawMessage(text)
+	}
+	encoded, _ := jsonx.Append(nil, text) // a string always encodes
+	return encoded
+}
+
+const anyValue = "Any JSON value."
+
+func leafSchema(s *shape, at place) *schema {
+	switch t := s.typ; {
+	case t == fileType:
+		return &schema{Type: "string", Format: "binary", ContentMediaType: "application/octet-stream"}
+	case t == timeType:
+		return &schema{Type: "string", Format: "date-time"}
+	case t == durationType && at.param:
+		return &schema{Type: "string", Description: "A duration such as 90s or 1h30m."}
+	case t == durationType && !at.quoted:
+		return &schema{Type: "integer", Format: "int64", Description: "In nanoseconds."}
+	case t.Kind() == reflect.Interface, ownJSON(t, s.way) && !at.param:
+		return &schema{Description: anyValue}
+	case at.quoted, ownText(t, s.way):
+		return &schema{Type: "string"}
+	case t == reflect.TypeFor[json.Number]():
+		return &schema{Type: "number"}
+	case isBytes(t):
+		return &schema{Type: "string", ContentEncoding: "base64"}
+	}
+	out, _ := jsonschema.ForType(s.typ, nil) // only scalars are left, and it knows them all
+	if isSigned(s.typ) && s.typ.Bits() == 64 {
+		out.Format = "int64"
+	}
+	return out
+}
+
+// named names the components, and completes the references to them. A type that is both read and
+// written has two, since what a client must send differs from what it can count on getting.
+func (c *catalog) named() map[string]*schema {
+	owners := map[string]map[reflect.Type]bool{}
+	for _, found := range c.order {
+		name := typeName(found.shape.typ)
+		if owners[name] == nil {
+			owners[name] = map[reflect.Type]bool{}
+		}
+		owners[name][found.shape.typ] = true
+	}
+	all := map[string]*schema{}
+	for _, found := range c.order {
+		t := found.shape.typ
+		name := typeName(t)
+		if len(owners[name]) > 1 {
+			name = camel(path.Base(t.PkgPath())) + name
+		}
+		if found.shape.way == inbound && c.components[c.types.shapes[shapeKey{t, outbound}]] != nil {
+			name += "Input"
+		}
+		name = unused(name, all)
+		all[name] = found.schema
+		for _, ref := range found.refs {
+			ref.Ref = "#/components/schemas/" + name
+		}
+	}
+	return all
+}
+
+var (
+	qualifier = regexp.MustCompile(`[\w./~%-]*\.|·\d+`)
+	nameWord  = regexp.MustCompile(`[A-Za-z0-9]+`)
+)
+
+// typeName turns page[[]example.com/shop.Item] into PageListItem.
+func typeName(t reflect.Type) string {
+	name := camel(strings.ReplaceAll(qualifier.ReplaceAllString(t.Name(), ""), "[]", " list "))
+	if name == "" {
+		return "Type"
+	}
+	return name
+}
+
+func camel(text string) (name string) {
+	for _, word := range nameWord.FindAllString(text, -1) {
+		name += capitalize(word)
+	}
+	return name
+}
+
+func capitalize(text string) string {
+	if text == "" || text[0] < 'a' || text[0] > 'z' {
+		return text
+	}
+	return strings.ToUpper(text[:1]) + text[1:]
+}
+
+// unused numbers a name if it is taken.
+func unused[V any](name string, taken map[string]V) string {
+	for n, base := 2, name; ; n++ {
+		if _, ok := taken[name]; !ok {
+			return name
+		}
+		name = fmt.Sprint(base, n)
+	}
+}
