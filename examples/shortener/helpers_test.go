@@ -1,0 +1,142 @@
+package main
+
+import (
+	"bufio"
+	"database/sql"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"github.com/oneloop-go/oneloop/app"
+	"github.com/oneloop-go/oneloop/app/apptest"
+	"github.com/oneloop-go/oneloop/internal/sqltest"
+	"github.com/oneloop-go/oneloop/loop"
+	"github.com/oneloop-go/oneloop/workers"
+)
+
+// asReplica makes the test binary the real program.
+const asReplica = "SHORTENER_TEST_REPLICA"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(asReplica) != "" {
+		main()
+		return
+	}
+	goleak.VerifyTestMain(m, goleak.IgnoreCurrent())
+}
+
+const password = "correct horse"
+
+type fields = map[string]any
+
+// A rig is one replica in this process, and a client with no token.
+type rig struct {
+	*server
+	*apptest.Client
+	t   *testing.T
+	app *app.App
+}
+
+func start(t *testing.T, db *sql.DB, shared bool) *rig {
+	t.Helper()
+	if err := workers.Migrate(t.Context(), db, migrations...); err != nil {
+		t.Fatal(err)
+	}
+	a := app.New(app.Config{LogOutput: io.Discard, CPUWorkers: 1, JobBacklog: 8})
+	return &rig{newServer(a, db, shared), apptest.Start(t, a), t, a}
+}
+
+// each runs test on SQLite and on PostgreSQL, with a client that has logged in.
+func each(t *testing.T, test func(t *testing.T, r *rig, ada *apptest.Client)) {
+	t.Helper()
+	sqltest.Each(t, func(t *testing.T, db *sql.DB) {
+		r := start(t, db, strings.HasSuffix(t.Name(), "postgres"))
+		test(t, r, r.user("ada@example.com"))
+	})
+}
+
+func (r *rig) user(email string) *apptest.Client {
+	r.t.Helper()
+	want(r.t, r.Post("/signup", Credentials{email, password}), 204, "")
+	res := want(r.t, r.Post("/login", Credentials{email, password}), 200, "")
+	return r.WithHeader("Authorization", "Bearer "+apptest.JSON[Session](res).Token)
+}
+
+// onLoop runs f there, and lets what it starts outlive it.
+func (r *rig) onLoop(f func(*loop.Task) error) {
+	r.t.Helper()
+	if err := r.app.Loop().Do(r.app.Loop().Context(), f); err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+func want(t *testing.T, res *apptest.Response, status int, text string) *apptest.Response {
+	t.Helper()
+	if res.Status != status || !strings.Contains(res.Body, text) {
+		t.Fatalf("got %v, want %d with %q", res, status, text)
+	}
+	return res
+}
+
+func wantRedirect(t *testing.T, r *rig, path, to string) {
+	t.Helper()
+	if got := want(t, r.Get(path), 302, "").Header.Get("Location"); got != to {
+		t.Fatalf("%s leads to %s, want %s", path, got, to)
+	}
+}
+
+func wantNumber(t *testing.T, db *sql.DB, query string, want int64) {
+	t.Helper()
+	if got, err := workers.ScanOne[int64](t.Context(), db, query); err != nil || got != want {
+		t.Fatalf("%s: got %d (%v), want %d", query, got, err, want)
+	}
+}
+
+func create(t *testing.T, user *apptest.Client, code string) {
+	t.Helper()
+	want(t, user.Post("/links", fields{"code": code, "url": "https://example.com/" + code}), 201, code)
+}
+
+// subscribe opens a feed, and returns a function that waits for its next event, as "name data".
+func subscribe(t *testing.T, client *http.Client, base, token string) (next func() string) {
+	t.Helper()
+	req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, base+"/events", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	req.Header.Set("Authorization", "Bearer "+token)
+	res, err := client.Do(req) //nolint:bodyclose // By the cleanup.
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { res.Body.Close() })
+	lines := bufio.NewScanner(res.Body)
+	return func() (event string) {
+		for lines.Scan() {
+			switch field, value, _ := strings.Cut(lines.Text(), ":"); field {
+			case "event":
+				event = strings.TrimSpace(value)
+			case "data":
+				return event + " " + strings.TrimSpace(value)
+			}
+		}
+		return "the feed ended"
+	}
+}
+
+func (r *rig) subscribe(email string) (next func() string) {
+	r.t.Helper()
+	res := want(r.t, r.Post("/login", Credentials{email, password}), 200, "")
+	return subscribe(r.t, r.HTTP, apptest.BaseURL, apptest.JSON[Session](res).Token)
+}
+
+func wantEvent(t *testing.T, next func() string, want string) {
+	t.Helper()
+	if got := next(); got != want {
+		t.Fatalf("the next event is %s, want %s", got, want)
+	}
+}

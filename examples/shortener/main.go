@@ -1,0 +1,116 @@
+// Shortener is a link shortener that runs alone on SQLite, or as replicas on PostgreSQL. Start it,
+// and open http://localhost:8080/docs. README.md has a tour.
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"log"
+	"os"
+	"time"
+
+	"github.com/oneloop-go/oneloop/api"
+	"github.com/oneloop-go/oneloop/app"
+	"github.com/oneloop-go/oneloop/handlers"
+	"github.com/oneloop-go/oneloop/handlers/metrics"
+	"github.com/oneloop-go/oneloop/loop"
+	"github.com/oneloop-go/oneloop/streaming"
+	"github.com/oneloop-go/oneloop/workers"
+	"github.com/oneloop-go/oneloop/workers/postgres"
+	"github.com/oneloop-go/oneloop/workers/sqlite"
+)
+
+func main() {
+	if err := run(context.Background()); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(ctx context.Context) error {
+	config, err := app.ConfigFromEnv()
+	if err != nil {
+		return err
+	}
+	url := os.Getenv("DATABASE_URL")
+	open, name := postgres.Open, url
+	if url == "" {
+		open, name = sqlite.Open, cmp.Or(os.Getenv("SQLITE_PATH"), "shortener.db")
+	}
+	db, err := open(name)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	if err := workers.Migrate(ctx, db, migrations...); err != nil {
+		return err
+	}
+	a := app.New(config)
+	if proxies := os.Getenv("TRUSTED_PROXIES"); proxies != "" {
+		a.UseOffLoop(handlers.TrustProxies(proxies))
+	}
+	newServer(a, db, url != "")
+	return a.Run(ctx)
+}
+
+// A server is one replica. What changes in it belongs to the loop, and so needs no lock.
+type server struct {
+	db      *sql.DB
+	shared  bool   // db is PostgreSQL, which other replicas may use
+	decoy   string // a password hash that is nobody's
+	targets loop.Cache[string, target]
+	clicks  map[string]int64 // by link id, since the last flush
+	unsaved batch
+	hub     *streaming.Hub
+}
+
+func newServer(a *app.App, db *sql.DB, shared bool) *server {
+	s := &server{
+		db: db, shared: shared,
+		targets: loop.Cache[string, target]{Size: 50_000, TTL: time.Minute},
+		clicks:  map[string]int64{},
+		unsaved: batch{replica: rand.Text()},
+		hub:     streaming.NewHub(streaming.HubOptions{}),
+	}
+	a.OnStart(s.makeDecoy)
+	if shared {
+		s.listen(a)
+	}
+	a.Every("flush clicks", time.Second, s.flush)
+	a.Every("drop expired tokens", time.Hour, s.dropExpiredTokens)
+	a.OnShutdown(s.lastFlush)
+
+	metrics.Mount(a)
+	handlers.Health(a, db.PingContext)
+	a.UseOffLoop(handlers.RequestID(), handlers.AccessLog(), handlers.SecurityHeaders(),
+		handlers.Shed(handlers.ShedOptions{LoopDelay: time.Second, QueueWait: time.Second}), handlers.Compress())
+	s.routes(api.New(a, api.Info{Title: "Shortener", Version: "1"}))
+	return s
+}
+
+func (s *server) routes(r *api.Router) {
+	api.Rule(r, "unreserved", "must not be the name of a route", unreserved)
+
+	public := r.Group("", handlers.Timeout(10*time.Second))
+	api.Get(public, "/{code}", s.redirect, api.Errors(404))
+
+	limited := public.Group("", handlers.RateLimit(handlers.RateLimitOptions{Requests: 10, Per: time.Minute}))
+	api.Post(limited, "/signup", s.signup, api.Errors(429))
+	api.Post(limited, "/login", s.login, api.Errors(401, 429))
+
+	private := api.Bearer(public, userID, s.authenticate)
+	api.Post(private, "/logout", s.logout)
+	api.Post(private, "/links", s.create, api.Status(201), api.Errors(409))
+	api.Get(private, "/links", s.list)
+	api.Get(private, "/links/{code}", s.get, api.Errors(404))
+	api.Put(private, "/links/{code}", s.update, api.Errors(404))
+	api.Delete(private, "/links/{code}", s.remove, api.Errors(404))
+	api.Export(private, "/export", s.export, api.Download("links"))
+	api.Events(private, "/events", s.feed, api.Event[Event]("created"), api.Event[Event]("updated"),
+		api.Event[Event]("deleted"), api.Event[Event]("clicked"), api.Event[Event]("imported"))
+
+	patient := api.Bearer(r, userID, s.authenticate) // an upload has no time limit
+	api.Import(patient, "/import", 64*app.MiB, s.importLinks, api.Status(201), api.Errors(409),
+		api.RouteOptions(app.MaxRequests(16))) // each has a temporary file
+}

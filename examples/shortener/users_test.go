@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/oneloop-go/oneloop/app/apptest"
+	"github.com/oneloop-go/oneloop/internal/sqltest"
+	"github.com/oneloop-go/oneloop/loop"
+	"github.com/oneloop-go/oneloop/workers"
+)
+
+func TestAnswersAndWorkAreTheSameForStrangers(t *testing.T) {
+	each(t, func(t *testing.T, r *rig, _ *apptest.Client) {
+		hashes := func() int64 { return int64(workers.Of(r.app.Loop()).CPU.Stats().Finished) }
+		for _, email := range []string{"ada@example.com", "nobody@example.com"} {
+			before := hashes()
+			want(t, r.Post("/login", Credentials{email, "wrong horse"}), 401, "the credentials were not accepted")
+			want(t, r.Post("/signup", Credentials{email, "another horse"}), 204, "")
+			if n := hashes() - before; n != 2 {
+				t.Errorf("%s cost %d hashes, want 2", email, n)
+			}
+		}
+		want(t, r.Post("/login", Credentials{"ada@example.com", "another horse"}), 401, "")
+		want(t, r.Post("/login", Credentials{"Ada@Example.com", password}), 200, "token")
+
+		for tries := 0; r.Post("/login", nil).Status != 429; tries++ {
+			if tries == 10 {
+				t.Fatal("login has no rate limit")
+			}
+		}
+	})
+}
+
+func TestTokensAreHashedAndEnd(t *testing.T) {
+	each(t, func(t *testing.T, r *rig, ada *apptest.Client) {
+		want(t, r.Get("/links"), 401, "")
+		wantNumber(t, r.db, "select count(*) from users where password_hash like '$argon2id$%'", 1)
+		stored, err := workers.ScanOne[string](t.Context(), r.db, "select hash from tokens")
+		if err != nil {
+			t.Fatal(err)
+		}
+		want(t, r.WithHeader("Authorization", "Bearer "+stored).Get("/links"), 401, "")
+
+		r.onLoop(r.dropExpiredTokens)
+		want(t, ada.Get("/links"), 200, `{"links":[]}`)
+		sqltest.Exec(t, r.db, "update tokens set expires = $1", time.Now().UTC().Add(-time.Second))
+		want(t, ada.Get("/links"), 401, "")
+		r.onLoop(r.dropExpiredTokens)
+		wantNumber(t, r.db, "select count(*) from tokens", 0)
+
+		ada = r.user("ada@example.com")
+		want(t, ada.Post("/logout", nil), 204, "")
+		want(t, ada.Get("/links"), 401, "")
+	})
+}
+
+func TestOverloadAtLoginIs503(t *testing.T) {
+	each(t, func(t *testing.T, r *rig, _ *apptest.Client) {
+		gate, open := context.WithCancel(t.Context())
+		defer open()
+		var jobs []loop.Waiter
+		r.onLoop(func(c *loop.Task) error {
+			for range 1 + r.app.Config().JobBacklog {
+				jobs = append(jobs, workers.DoCPU(c, func(context.Context) error { <-gate.Done(); return nil }))
+			}
+			return nil
+		})
+		for _, email := range []string{"ada@example.com", "nobody@example.com"} {
+			if res := want(t, r.Post("/login", Credentials{email, password}), 503, ""); res.Header.Get("Retry-After") == "" {
+				t.Error("the 503 has no Retry-After")
+			}
+		}
+		open()
+		r.onLoop(func(c *loop.Task) error { return loop.Join(c, jobs...) })
+		want(t, r.Post("/login", Credentials{"ada@example.com", password}), 200, "token")
+	})
+}
