@@ -20,8 +20,8 @@ var answers = []answer{
 	{"/nonblocking/crypto", "application/json", keyAnswer},
 }
 
-func checkAnswers(ctx context.Context, url string) error {
-	for _, want := range answers {
+func checkAnswers(ctx context.Context, url string, wanted []answer) error {
+	for _, want := range wanted {
 		if err := want.check(ctx, url); err != nil {
 			return fmt.Errorf("GET %s: %w", want.path, err)
 		}
@@ -34,20 +34,36 @@ func (want answer) check(ctx context.Context, url string) error {
 	if err != nil {
 		return err
 	}
+	status, mediaType, body, err := exchange(req)
+	if err == nil && (status != http.StatusOK || answer{want.path, mediaType, body} != want) {
+		err = fmt.Errorf("got %d %q %#.200q, want 200 %q %#q", status, mediaType, body, want.mediaType, want.body)
+	}
+	return err
+}
+
+// checkPost sends JSON, and wants a status and, unless it is empty, an answer.
+func checkPost(ctx context.Context, url, body string, status int, want string) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(body))
+	if err != nil {
+		return err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	gotStatus, _, got, err := exchange(req)
+	if err == nil && (gotStatus != status || want != "" && got != want) {
+		err = fmt.Errorf("POST %s: got %d %#.200q, want %d %#q", req.URL.Path, gotStatus, got, status, want)
+	}
+	return err
+}
+
+// exchange makes one request on a connection of its own, and drops a final newline from the answer.
+func exchange(req *http.Request) (status int, mediaType, body string, err error) {
 	req.Close = true
 	res, err := (&http.Client{Timeout: requestTimeout}).Do(req)
 	if err != nil {
-		return err
+		return 0, "", "", err
 	}
 	defer res.Body.Close()
-	body, err := io.ReadAll(res.Body)
-	if err != nil {
-		return err
-	}
-	mediaType, _, _ := strings.Cut(res.Header.Get("Content-Type"), ";")
-	got := answer{want.path, mediaType, strings.TrimSuffix(string(body), "\n")}
-	if res.StatusCode != http.StatusOK || got != want {
-		return fmt.Errorf("got %d %q %#.200q, want 200 %q %#q", res.StatusCode, got.mediaType, got.body, want.mediaType, want.body)
-	}
-	return nil
+	data, err := io.ReadAll(res.Body)
+	mediaType, _, _ = strings.Cut(res.Header.Get("Content-Type"), ";")
+	return res.StatusCode, mediaType, strings.TrimSuffix(string(data), "\n"), err
 }

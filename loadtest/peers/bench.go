@@ -30,6 +30,7 @@ type bench struct {
 	dir      string // For what is built; removed afterwards.
 	progress io.Writer
 	programs map[string][]string // Each server's command line.
+	tools    map[string]string   // The path of each built command of the tools folder.
 	versions map[string]string
 	notices  []string
 }
@@ -64,7 +65,7 @@ func schedule(trials []trial, round int) []trial {
 
 // prepare builds the servers that s needs into dir, and checks their answers.
 func prepare(ctx context.Context, s settings, dir string, progress io.Writer) (*bench, error) {
-	b := &bench{settings: s, dir: dir, progress: progress, programs: map[string][]string{}, versions: map[string]string{}}
+	b := &bench{settings: s, dir: dir, progress: progress, programs: map[string][]string{}, tools: map[string]string{}, versions: map[string]string{}}
 	trials := s.trials()
 	prepared := map[*load]bool{}
 	for _, t := range trials {
@@ -79,14 +80,14 @@ func prepare(ctx context.Context, s settings, dir string, progress io.Writer) (*
 		if !slices.ContainsFunc(trials, func(t trial) bool { return t.server == v.name }) {
 			continue
 		}
-		fmt.Fprintf(progress, "building and checking %s\n", v)
+		fmt.Fprintf(progress, "building and checking %s\n", v.name)
 		program, err := v.build(ctx, b)
 		if err == nil {
 			b.programs[v.name] = program
-			err = serve(ctx, program, func(p *process) error { return checkAnswers(ctx, p.url) })
+			err = serve(ctx, program, func(p *process) error { return checkAnswers(ctx, p.url, v.answers) })
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", v, err)
+			return nil, fmt.Errorf("%s: %w", v.name, err)
 		}
 	}
 	return b, nil
@@ -94,8 +95,8 @@ func prepare(ctx context.Context, s settings, dir string, progress io.Writer) (*
 
 func (b *bench) runRounds(ctx context.Context) (samples, error) {
 	trials := b.trials()
-	fmt.Fprintf(b.progress, "%d trials, up to about %v\n", b.rounds*len(trials),
-		time.Duration(b.rounds*len(trials))*(warmup+b.duration+time.Second))
+	fmt.Fprintf(b.progress, "%d trials, about %v\n", b.rounds*len(trials),
+		time.Duration(b.rounds*len(trials))*(warmup+b.duration))
 	all := samples{}
 	for round := range b.rounds {
 		for _, t := range schedule(trials, round) {

@@ -78,6 +78,7 @@ func pickFlag[T fmt.Stringer](flags *flag.FlagSet, name string, list *[]T) {
 	for _, member := range all {
 		names = append(names, member.String())
 	}
+	names = slices.Compact(names)
 	choices := strings.Join(names, ",")
 	flags.Func(name, "comma-separated `names` (default "+choices+")", func(value string) error {
 		wanted := strings.Fields(strings.ToLower(strings.ReplaceAll(value, ",", " ")))

@@ -1,5 +1,10 @@
 package main
 
+import (
+	"slices"
+	"time"
+)
+
 // A measure is a group of comparisons that -measures picks by name.
 type measure struct {
 	name, title string
@@ -8,12 +13,12 @@ type measure struct {
 
 func (m measure) String() string { return m.name }
 
-// A comparison divides one reading by another, so that higher is better for oneloop.
-// With no bottom, it shows the top alone.
+// A comparison divides one reading by another. Higher is better for oneloop, unless the
+// target is an upper limit. With no bottom, it shows the top alone.
 type comparison struct {
 	top, bottom reading
 	atLeast     float64 // The target for the ratio. Zero means none.
-	atMost      float64 // The target for the top itself. Zero means none.
+	atMost      float64 // The limit for the ratio, or with no bottom for the top itself. Zero means none.
 }
 
 // A reading is one metric of one trial.
@@ -40,6 +45,18 @@ const (
 	memoryGrowth metric = "peak growth (MiB)"
 	memoryEach   metric = "memory each (KiB)"
 	fanOutTime   metric = "fan-out (ms)"
+	parseRate    metric = "parses/s"
+	capacityRate metric = "capacity (requests/s)"
+	goodput      metric = "goodput (% of capacity)"
+	refusedShare metric = "503 share (%)"
+	refusedP99   metric = "503 p99 (ms)"
+	servedP99    metric = "200 p99 (ms)"
+	lateGrowth   metric = "late growth (MiB)"
+	recoveryTime metric = "recovery (ms)"
+	ratePerCPU   metric = "requests/CPU s"
+	latencyP50   metric = "p50 (ms)"
+	latencyP99   metric = "p99 (ms)"
+	latencyMax   metric = "slowest (ms)"
 )
 
 var (
@@ -51,6 +68,10 @@ var (
 	rowsIn          = memoryOfRowsIn(10_000_000)
 	tableExports    = pingWhileExporting(1_000_000)
 	subscriptions   = fanOut(10_000)
+	idlers          = idleConnections(10_000)
+	bigBodies       = pingWhileParsing(2_000_000)
+	ourTopRate      = topRate("loadtest")
+	vegetaTopRate   = topRate("vegeta")
 )
 
 var measures = []measure{
@@ -62,16 +83,18 @@ var measures = []measure{
 		},
 	}},
 	{"hash", "/ping while 8 clients hash: against the peers", []comparison{
-		lowerThan("fiber", nonblockingHash, pingP99, 40),
+		lowerThan("fiber", nonblockingHash, pingP99, 100),
 		higherThan("fiber", nonblockingHash, hashRate, 0.9),
-		lowerThan("fastify", nonblockingHash, pingP99, 2),
+		lowerThan(guardedFiber, nonblockingHash, pingP99, 0),
+		higherThan(guardedFiber, nonblockingHash, hashRate, 0),
+		lowerThan("fastify", nonblockingHash, pingP99, 4),
 		higherThan("fastify", nonblockingHash, hashRate, 0),
 		lowerThan("fasthttp", nonblockingHash, pingP99, 0),
 		lowerThan("nethttp", nonblockingHash, pingP99, 0),
 	}},
 	{"json", "/json from wrk: 64 connections, pipeline 16", []comparison{
-		higherThan("fasthttp", pipelinedJSON, requestRate, 0.85),
-		higherThan("fiber", pipelinedJSON, requestRate, 0),
+		higherThan("fasthttp", pipelinedJSON, requestRate, 0.95),
+		higherThan("fiber", pipelinedJSON, requestRate, 1),
 		higherThan("nethttp", pipelinedJSON, requestRate, 0),
 		higherThan("fastify", pipelinedJSON, requestRate, 0),
 	}},
@@ -92,6 +115,68 @@ var measures = []measure{
 		within(subscriptions, memoryEach, 0),
 		within(subscriptions, fanOutTime, 0),
 	}},
+	{"typed", "a typed, validated POST from wrk: 64 connections, pipeline 16", []comparison{
+		{
+			top:     reading{trial{typedSubject, typedPost}, requestRate},
+			bottom:  reading{trial{"fiber", typedPost}, requestRate},
+			atLeast: 0.9,
+		},
+	}},
+	{"idle", "10,000 idle keep-alive connections, after a request each", []comparison{
+		{
+			top:    reading{trial{subject, idlers}, memoryEach},
+			bottom: reading{trial{"fiber", idlers}, memoryEach},
+			atMost: 1.5,
+		},
+	}},
+	{"overload", "twice a route's capacity, with handlers.Shed", slices.Concat(
+		shedding(overload("/work/pool")),
+		shedding(overload("/work/loop")),
+	)},
+	{"parse", "/ping while 8 clients post 2 MB of JSON each", []comparison{
+		lowerThan("fiber", bigBodies, pingP99, 30),
+		higherThan("fiber", bigBodies, parseRate, 0.9),
+		lowerThan(guardedFiber, bigBodies, pingP99, 0),
+		higherThan(guardedFiber, bigBodies, parseRate, 0),
+		lowerThan("fastify", bigBodies, pingP99, 0),
+		higherThan("fastify", bigBodies, parseRate, 0),
+	}},
+	{"saturated", "8 clients hash while wrk saturates /ping", []comparison{
+		higherThan(untunedSubject, hashWhileSaturated, hashRate, 0),
+		higherThan("fiber", hashWhileSaturated, hashRate, 0),
+		higherThan(untunedSubject, hashWhileSaturated, requestRate, 0),
+		higherThan("fiber", hashWhileSaturated, requestRate, 0),
+	}},
+	{"neighbour", "/ping while 8 clients hash, and another process keeps the cores busy", []comparison{
+		higherThan(untunedSubject, hashBesideNeighbour, hashRate, 0),
+		higherThan("fiber", hashBesideNeighbour, hashRate, 0),
+		lowerThan(untunedSubject, hashBesideNeighbour, pingP99, 0),
+		lowerThan("fiber", hashBesideNeighbour, pingP99, 0),
+	}},
+	{"generator", "loadtest against vegeta, each with 64 clients and no pause", []comparison{
+		againstVegeta(ratePerCPU, 2),
+		againstVegeta(requestRate, 0),
+	}},
+	{"steady", "what each generator says of 1 s of /ping", sideBySide(time.Second, 0)},
+	{"frozen", "what each generator says of 3 s of /ping, with a freeze of 1 s", sideBySide(3*time.Second, time.Second)},
+}
+
+func shedding(l *load) []comparison {
+	return append(shown(sheddingSubject, l, capacityRate, goodput, refusedShare, refusedP99, servedP99, lateGrowth),
+		comparison{top: reading{trial{sheddingSubject, l}, recoveryTime}, atMost: 1000})
+}
+
+// againstVegeta wants loadtest's figure to be at least factor times vegeta's.
+func againstVegeta(m metric, factor float64) comparison {
+	return comparison{top: reading{trial{"fasthttp", ourTopRate}, m}, bottom: reading{trial{"fasthttp", vegetaTopRate}, m}, atLeast: factor}
+}
+
+// shown lists figures that have no target.
+func shown(server string, l *load, metrics ...metric) (all []comparison) {
+	for _, m := range metrics {
+		all = append(all, comparison{top: reading{trial{server, l}, m}})
+	}
+	return all
 }
 
 // within wants oneloop's figure to be at most limit.

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"strings"
+	"time"
 )
 
 // peakGrowth returns how many bytes p's peak resident memory is, after work, above what it held before.
@@ -17,6 +19,14 @@ func (p *process) peakGrowth(work func() error) (float64, error) {
 	}
 	peak, err := p.memory("VmHWM")
 	return peak - before, err
+}
+
+// memoryAfter waits for d, and returns p's resident bytes.
+func (p *process) memoryAfter(ctx context.Context, d time.Duration) (float64, error) {
+	if err := sleep(ctx, d); err != nil {
+		return 0, err
+	}
+	return p.memory("VmRSS")
 }
 
 func (p *process) memory(field string) (bytes float64, err error) {

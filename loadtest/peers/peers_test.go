@@ -52,7 +52,8 @@ func TestBadFlags(t *testing.T) {
 func TestRoundsShareTrialsAndAlternate(t *testing.T) {
 	trials := parse(t, "-measures hash,freeze -servers Fiber,oneloop").trials()
 	a, b, c := trial{subject, blockingHash}, trial{subject, nonblockingHash}, trial{"fiber", nonblockingHash}
-	for round, want := range [][]trial{{a, b, c}, {c, b, a}, {a, b, c}} {
+	d := trial{guardedFiber, nonblockingHash}
+	for round, want := range [][]trial{{a, b, c, d}, {d, c, b, a}, {a, b, c, d}} {
 		if got := schedule(trials, round); !slices.Equal(got, want) {
 			t.Errorf("round %d: got %v, want %v", round, got, want)
 		}
@@ -88,8 +89,8 @@ func TestNumber(t *testing.T) {
 
 func TestReport(t *testing.T) {
 	r := newReport(parse(t, "-rounds 3 -measures hash"), samples{
-		// The rounds' ratios are 50, 40 and 10. The medians' ratio would be 25.
-		{trial{"fiber", nonblockingHash}, pingP99}:  {100, 160, 50},
+		// The rounds' ratios are 125, 100 and 25. The medians' ratio would be 62.5.
+		{trial{"fiber", nonblockingHash}, pingP99}:  {250, 400, 125},
 		{trial{subject, nonblockingHash}, pingP99}:  {2, 4, 5},
 		{trial{"fiber", nonblockingHash}, hashRate}: {20, 20, 20},
 		{trial{subject, nonblockingHash}, hashRate}: {17, 16, 20},
@@ -101,8 +102,8 @@ func TestReport(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, want := range []string{
-		"ping p99 (ms) fiber /nonblocking/crypto 100 50.0 to 160",
-		"ping p99 (ms) fiber ÷ oneloop 40.0x 10.0 to 50.0 40x or more: met",
+		"ping p99 (ms) fiber /nonblocking/crypto 250 125 to 400",
+		"ping p99 (ms) fiber ÷ oneloop 100x 25.0 to 125 100x or more: met",
 		"hashes/s oneloop ÷ fiber 0.850x 0.800 to 1.00 0.9x or more: missed",
 	} {
 		if !strings.Contains(strings.Join(strings.Fields(out.String()), " "), want) {
@@ -122,23 +123,23 @@ func TestReport(t *testing.T) {
 	if err := json.Unmarshal(data, &saved); err != nil {
 		t.Fatal(err)
 	}
-	if saved.Version != 1 || !slices.Equal(saved.Measures[0].Ratios[0].Rounds, []float64{50, 40, 10}) {
+	if saved.Version != 1 || !slices.Equal(saved.Measures[0].Ratios[0].Rounds, []float64{125, 100, 25}) {
 		t.Errorf("saved:\n%s", data)
 	}
 }
 
-func TestParseWrk(t *testing.T) {
+func TestParseTotals(t *testing.T) {
 	const banner = "Running 2s test\nRequests/sec: 1.00\n\n"
-	rate, err := parseWrk(banner + `{"requests":5000,"microseconds":2500000,"errors":{"read":0}}`)
-	if rate != 2000 || err != nil {
-		t.Errorf("got %v, %v; want 2000", rate, err)
+	got, err := parseTotals(banner + `{"requests":5000,"microseconds":2500000,"errors":{"read":0}}`)
+	if got.rate() != 2000 || err != nil {
+		t.Errorf("got %v, %v; want 2000", got, err)
 	}
 	for last, want := range map[string]string{
 		`{"requests":9,"microseconds":1,"errors":{"read":3,"write":0}}`: "failed requests: map[read:3]",
 		`{"requests":0,"microseconds":1}`:                               "no response",
-		"Transfer/sec: 1MB":                                             "did not run its script",
+		"Transfer/sec: 1MB":                                             "did not end with its totals",
 	} {
-		_, err := parseWrk(banner + last)
+		_, err := parseTotals(banner + last)
 		wantError(t, err, want)
 	}
 }
@@ -163,7 +164,7 @@ func TestFailedRequestsAreErrors(t *testing.T) {
 	defer srv.Close()
 
 	t.Run("answers", func(t *testing.T) {
-		wantError(t, checkAnswers(t.Context(), srv.URL), "GET /ping: got 404")
+		wantError(t, checkAnswers(t.Context(), srv.URL, answers), "GET /ping: got 404")
 	})
 	t.Run("pings", func(t *testing.T) {
 		_, err := send(t.Context(), loadtest.Options{URL: srv.URL, Rate: 100, Duration: 50 * time.Millisecond})
@@ -177,7 +178,7 @@ func TestFailedRequestsAreErrors(t *testing.T) {
 		if err := prepareWrk(t.Context(), b); err != nil {
 			t.Fatal(err)
 		}
-		_, err := runWrk(t.Context(), b, srv.URL, time.Second)
+		_, err := flatOut(srv.URL, "").measure(t.Context(), b)
 		wantError(t, err, "status:")
 	})
 }
@@ -187,13 +188,17 @@ func TestWrongAnswerIsRefused(t *testing.T) {
 		_, _ = io.WriteString(w, "ping")
 	}))
 	defer srv.Close()
-	wantError(t, checkAnswers(t.Context(), srv.URL), "got 200 \"text/plain\" `ping`, want")
+	wantError(t, checkAnswers(t.Context(), srv.URL, answers), "got 200 \"text/plain\" `ping`, want")
 }
 
 func TestGoPeersAnswerAlikeAndAreStopped(t *testing.T) {
 	b, err := prepare(t.Context(), parse(t, "-measures hash -servers fasthttp,fiber,nethttp"), t.TempDir(), io.Discard)
 	if err != nil {
 		t.Fatal(err)
+	}
+	err = serve(t.Context(), b.programs[guardedFiber], func(p *process) error { return checkOrders(t.Context(), p.url+"/orders") })
+	if err != nil {
+		t.Error(err)
 	}
 	var addr string
 	failure := errors.New("the load failed")

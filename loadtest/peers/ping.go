@@ -17,13 +17,13 @@ const (
 	warmup         = time.Second
 	requestTimeout = 30 * time.Second
 	pingRate       = 200
-	hashClients    = 8
+	heavyClients   = 8
 )
 
 func pingWhileHashing(mode string) *load {
 	path := "/" + mode + "/crypto"
 	return &load{name: path, run: func(ctx context.Context, b *bench, p *process) (figures, error) {
-		pings, hashes, err := pingBeside(ctx, p, b.duration, loadtest.Options{URL: p.url + path, Concurrency: hashClients})
+		pings, hashes, err := pingBeside(ctx, p, b.duration, loadtest.Options{URL: p.url + path, Concurrency: heavyClients})
 		if err != nil {
 			return nil, err
 		}

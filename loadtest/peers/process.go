@@ -81,6 +81,15 @@ func awaitListening(alive context.Context, addr string) error {
 	}
 }
 
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
 // withoutTuning drops the variables that would move a server off its defaults.
 func withoutTuning(env []string) []string {
 	tuning := []string{"ONELOOP_", "GOMAXPROCS=", "GOGC=", "GOMEMLIMIT=", "GODEBUG=", "NODE_OPTIONS=", "UV_THREADPOOL_SIZE="}

@@ -50,6 +50,7 @@ type ratio struct {
 	Metric metric `json:"metric"`
 	series
 	AtLeast float64 `json:"at_least,omitempty"`
+	AtMost  float64 `json:"at_most,omitempty"`
 	Result  string  `json:"result,omitempty"` // met or missed, if there is a target.
 }
 
@@ -70,11 +71,11 @@ func newReport(s settings, all samples) report {
 	r := report{Version: formatVersion, Date: time.Now().UTC().Truncate(time.Second), Rounds: s.rounds, Seconds: s.duration.Seconds()}
 	for _, m := range s.measures {
 		sec := section{Name: m.name, Title: m.title}
-		shown := map[reading]bool{}
+		listed := map[reading]bool{}
 		for _, c := range m.comparisons {
 			for _, side := range []reading{c.top, c.bottom} {
-				if all[side] != nil && !shown[side] {
-					shown[side] = true
+				if all[side] != nil && !listed[side] {
+					listed[side] = true
 					sec.Figures = append(sec.Figures, m.figure(side, all[side]))
 				}
 			}
@@ -94,7 +95,7 @@ func newReport(s settings, all samples) report {
 func (m measure) figure(r reading, rounds []float64) figure {
 	f := figure{Server: r.server, Load: r.load.name, Metric: r.metric, series: newSeries(rounds)}
 	for _, c := range m.comparisons {
-		if c.top == r && c.atMost != 0 {
+		if c.top == r && c.bottom.load == nil && c.atMost != 0 {
 			f.AtMost, f.Result = c.atMost, missed
 			if f.Median <= c.atMost {
 				f.Result = met
@@ -111,13 +112,13 @@ func (c comparison) judge(all samples) ratio {
 	for i, top := range all[c.top] {
 		rounds = append(rounds, top/all[c.bottom][i])
 	}
-	r := ratio{Top: c.top.server, Bottom: c.bottom.server, Metric: c.top.metric, series: newSeries(rounds), AtLeast: c.atLeast}
+	r := ratio{Top: c.top.server, Bottom: c.bottom.server, Metric: c.top.metric, series: newSeries(rounds), AtLeast: c.atLeast, AtMost: c.atMost}
 	if c.top.load != c.bottom.load {
 		r.Top, r.Bottom = c.top.String(), c.bottom.String()
 	}
 	switch {
-	case c.atLeast == 0:
-	case r.Median >= c.atLeast:
+	case c.atLeast == 0 && c.atMost == 0:
+	case r.Median >= c.atLeast && (c.atMost == 0 || r.Median <= c.atMost):
 		r.Result = met
 	default:
 		r.Result = missed
@@ -155,7 +156,9 @@ func (r report) print(out io.Writer) error {
 		}
 		for _, q := range sec.Ratios {
 			target := "none"
-			if q.Result != "" {
+			if q.AtMost != 0 {
+				target = fmt.Sprintf("%gx or less: %s", q.AtMost, q.Result)
+			} else if q.AtLeast != 0 {
 				target = fmt.Sprintf("%gx or more: %s", q.AtLeast, q.Result)
 			}
 			fmt.Fprintf(w, "  %s\t%s ÷ %s\t%s\t%s\n", q.Metric, q.Top, q.Bottom, q.cells("x"), target)

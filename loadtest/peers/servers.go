@@ -17,22 +17,40 @@ const (
 	minNode    = 24
 )
 
+// A name with a plus is a variant of the server before the plus, and -servers picks them together.
+const (
+	typedSubject    = subject + "+api"
+	sheddingSubject = subject + "+shed"
+	untunedSubject  = subject + "+untuned"
+	guardedFiber    = "fiber+semaphore"
+)
+
 // A server is one implementation of the compared routes.
 type server struct {
-	name string
-	// build puts the server in b.dir, notes its versions and returns its command line.
-	build func(ctx context.Context, b *bench) ([]string, error)
+	name    string
+	build   builder
+	answers []answer // What it is checked for before any trial.
 }
 
-func (s server) String() string { return s.name }
+// A builder puts a server in b.dir, notes its versions and returns its command line.
+type builder func(ctx context.Context, b *bench) ([]string, error)
+
+func (s server) String() string {
+	family, _, _ := strings.Cut(s.name, "+")
+	return family
+}
 
 // Fastify is first so that an old Node.js is refused before the Go builds.
 var servers = []server{
-	{"fastify", buildFastify},
-	{subject, buildOneloop},
-	goPeer("fasthttp"),
-	goPeer("fiber"),
-	goPeer("nethttp"),
+	{"fastify", buildFastify, answers},
+	{subject, buildOneloop, answers},
+	{untunedSubject, buildUntuned, answers},
+	{typedSubject, goServer("oneloop"), answers[:1]},
+	{sheddingSubject, goServer("oneloop", "-shed"), answers[:1]},
+	{"fasthttp", goServer("fasthttp"), answers},
+	{"fiber", goServer("fiber"), answers},
+	{guardedFiber, goServer("fiber", "-semaphore"), answers},
+	{"nethttp", goServer("nethttp"), answers},
 }
 
 // source returns the path of a folder in the oneloop checkout.
@@ -42,32 +60,43 @@ func source(ctx context.Context, folder string) (string, error) {
 }
 
 func buildOneloop(ctx context.Context, b *bench) ([]string, error) {
-	dir, err := source(ctx, "cmd/oneloop")
+	binary, err := buildGo(ctx, b, "cmd/oneloop")
+	return []string{binary, "serve"}, err
+}
+
+func buildUntuned(ctx context.Context, b *bench) ([]string, error) {
+	program, err := buildOneloop(ctx, b)
+	return append([]string{"env", "ONELOOP_NO_TUNING=true"}, program...), err
+}
+
+func goServer(name string, args ...string) builder {
+	return func(ctx context.Context, b *bench) ([]string, error) {
+		binary, err := buildGo(ctx, b, "loadtest/peers/servers/"+name)
+		return append([]string{binary}, args...), err
+	}
+}
+
+// buildTool returns a load's prepare function, which puts a command of the tools folder in b.tools.
+func buildTool(name string) func(context.Context, *bench) error {
+	return func(ctx context.Context, b *bench) (err error) {
+		if b.tools[name] == "" {
+			b.tools[name], err = buildGo(ctx, b, "loadtest/peers/tools/"+name)
+		}
+		return err
+	}
+}
+
+// buildGo builds the command in a folder of the checkout, with the requirements of its own module.
+func buildGo(ctx context.Context, b *bench, folder string) (string, error) {
+	dir, err := source(ctx, folder)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	b.versions[subject] = "(not a git checkout)"
 	if commit, err := output(command(ctx, "git", "-C", dir, "describe", "--always", "--dirty")); err == nil {
 		b.versions[subject] = commit
 	}
-	binary, err := buildGo(ctx, b, subject, dir)
-	return []string{binary, "serve"}, err
-}
-
-func goPeer(name string) server {
-	return server{name, func(ctx context.Context, b *bench) ([]string, error) {
-		dir, err := source(ctx, "loadtest/peers/servers/"+name)
-		if err != nil {
-			return nil, err
-		}
-		binary, err := buildGo(ctx, b, name, dir)
-		return []string{binary}, err
-	}}
-}
-
-// buildGo builds the command in dir, with the requirements of its own module.
-func buildGo(ctx context.Context, b *bench, name, dir string) (string, error) {
-	binary := filepath.Join(b.dir, name)
+	binary := filepath.Join(b.dir, strings.ReplaceAll(folder, "/", "-"))
 	if runtime.GOOS == "windows" {
 		binary += ".exe"
 	}
@@ -83,6 +112,10 @@ func buildGo(ctx context.Context, b *bench, name, dir string) (string, error) {
 		switch dep.Path {
 		case "github.com/gofiber/fiber/v3":
 			b.versions["fiber"] = dep.Version
+		case "github.com/go-playground/validator/v10":
+			b.versions["validator"] = dep.Version
+		case "github.com/tsenart/vegeta/v12":
+			b.versions["vegeta"] = dep.Version
 		case "github.com/valyala/fasthttp":
 			if other, ok := b.versions["fasthttp"]; ok && other != dep.Version {
 				return "", fmt.Errorf("it has fasthttp %s and another server has %s: require one version in both go.mod files", dep.Version, other)

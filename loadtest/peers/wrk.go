@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	_ "embed"
 	"encoding/json"
@@ -16,22 +17,23 @@ import (
 	"time"
 )
 
-const (
-	wrkConnections = 64
-	wrkPipeline    = 16
-)
-
 //go:embed pipeline.lua
 var pipelineScript []byte
+
+// A wrk is one run of that program.
+type wrk struct {
+	url                   string
+	body                  string // JSON to POST. Empty means GET.
+	connections, pipeline int
+}
+
+// flatOut is the load that leaves a server no time to spare.
+func flatOut(url, body string) wrk { return wrk{url: url, body: body, connections: 64, pipeline: 16} }
 
 // pipelined measures how many requests for path a server can answer.
 func pipelined(path string) *load {
 	return &load{name: path, prepare: prepareWrk, run: func(ctx context.Context, b *bench, p *process) (figures, error) {
-		if _, err := runWrk(ctx, b, p.url+path, warmup); err != nil {
-			return nil, err
-		}
-		rate, err := runWrk(ctx, b, p.url+path, b.duration)
-		return figures{requestRate: rate}, err
+		return flatOut(p.url+path, "").measure(ctx, b)
 	}}
 }
 
@@ -48,37 +50,76 @@ func prepareWrk(ctx context.Context, b *bench) error {
 	return os.WriteFile(b.wrkScript(), pipelineScript, 0o600)
 }
 
-// runWrk returns requests a second. It leaves half the cores to the server.
-func runWrk(ctx context.Context, b *bench, url string, d time.Duration) (float64, error) {
-	out, err := output(command(ctx, "wrk",
-		"--threads", strconv.Itoa(min(max(runtime.NumCPU()/2, 1), 8)),
-		"--connections", strconv.Itoa(wrkConnections),
+// command leaves half the cores to the server.
+func (w wrk) command(ctx context.Context, b *bench, d time.Duration) *exec.Cmd {
+	args := []string{
+		"--threads", strconv.Itoa(min(max(runtime.NumCPU()/2, 1), 8, w.connections)),
+		"--connections", strconv.Itoa(w.connections),
 		"--duration", fmt.Sprintf("%ds", d/time.Second),
 		"--timeout", fmt.Sprintf("%ds", requestTimeout/time.Second),
 		"--script", b.wrkScript(),
-		url, "--", strconv.Itoa(wrkPipeline)))
-	if err != nil {
-		return 0, err
+		w.url, "--", strconv.Itoa(w.pipeline),
 	}
-	return parseWrk(out)
+	if w.body != "" {
+		args = append(args, w.body)
+	}
+	return command(ctx, "wrk", args...)
 }
 
-// parseWrk reads the last line, which pipeline.lua writes. wrk carries on
-// without pipelining if it cannot load a script, so no other line will do.
-func parseWrk(out string) (float64, error) {
-	var totals struct {
-		Requests, Microseconds float64
-		Errors                 map[string]int
+// measure warms the server up, and takes its rate.
+func (w wrk) measure(ctx context.Context, b *bench) (figures, error) {
+	if _, err := generate(w.command(ctx, b, warmup)); err != nil {
+		return nil, err
 	}
-	if err := json.Unmarshal([]byte(out[strings.LastIndexByte(out, '\n')+1:]), &totals); err != nil {
-		return 0, fmt.Errorf("wrk did not run its script:\n%s", out)
+	t, err := generate(w.command(ctx, b, b.duration))
+	return figures{requestRate: t.rate()}, err
+}
+
+// during runs w for as long as work takes, up to limit.
+func (w wrk) during(ctx context.Context, b *bench, limit time.Duration, work func() error) (totals, error) {
+	var out bytes.Buffer
+	cmd := w.command(ctx, b, limit)
+	cmd.Stdout, cmd.Stderr = &out, &out
+	if err := cmd.Start(); err != nil {
+		return totals{}, err
 	}
-	maps.DeleteFunc(totals.Errors, func(_ string, n int) bool { return n == 0 })
-	if len(totals.Errors) > 0 {
-		return 0, fmt.Errorf("wrk saw failed requests: %v", totals.Errors)
+	// Interrupted, wrk stops and reports as usual.
+	if err := errors.Join(work(), cmd.Process.Signal(os.Interrupt), cmd.Wait()); err != nil {
+		return totals{}, fmt.Errorf("%w\n%s", err, &out)
 	}
-	if totals.Requests == 0 || totals.Microseconds == 0 {
-		return 0, errors.New("wrk got no response")
+	return parseTotals(strings.TrimSpace(out.String()))
+}
+
+// totals is the last line that pipeline.lua and tools/generate write. Times are in microseconds.
+type totals struct {
+	Requests, Microseconds float64
+	P50, P99, Max          float64
+	Errors                 map[string]int
+}
+
+func (t totals) rate() float64 { return t.Requests * 1e6 / t.Microseconds }
+
+// generate runs a load generator to its end. Any failed request is an error.
+func generate(cmd *exec.Cmd) (totals, error) {
+	out, err := output(cmd)
+	if err != nil {
+		return totals{}, err
 	}
-	return totals.Requests * 1e6 / totals.Microseconds, nil
+	return parseTotals(out)
+}
+
+// parseTotals reads the last line. wrk carries on without pipelining if it
+// cannot load a script, so no other line will do.
+func parseTotals(out string) (t totals, err error) {
+	if err := json.Unmarshal([]byte(out[strings.LastIndexByte(out, '\n')+1:]), &t); err != nil {
+		return t, fmt.Errorf("the generator did not end with its totals:\n%s", out)
+	}
+	maps.DeleteFunc(t.Errors, func(_ string, n int) bool { return n == 0 })
+	if len(t.Errors) > 0 {
+		return t, fmt.Errorf("the generator saw failed requests: %v", t.Errors)
+	}
+	if t.Requests == 0 || t.Microseconds == 0 {
+		return t, errors.New("the generator got no response")
+	}
+	return t, nil
 }

@@ -19,6 +19,12 @@ app.get('/json', answers('message'), () => ({ message: 'Hello, World!' }))
 app.get('/blocking/crypto', answers('key'), () => ({ key: pbkdf2Sync(...hashArgs).toString('hex') }))
 app.get('/nonblocking/crypto', answers('key'), async () => ({ key: (await pbkdf2Async(...hashArgs)).toString('hex') }))
 
+// Fastify has parsed the body by now, on its loop.
+app.post('/nonblocking/json', { bodyLimit: 64 << 20 }, ({ body }, reply) => {
+  if (typeof body !== 'object' || body === null) return reply.code(400).send('the body must be a JSON array or object')
+  return { items: Array.isArray(body) ? body.length : Object.keys(body).length }
+})
+
 // Yields NDJSON in batches of about 64 KiB.
 function* users(n) {
   let batch = ''

@@ -2,21 +2,46 @@
 package main
 
 import (
+	"errors"
+	"flag"
 	"log"
 	"os"
+	"runtime"
 
+	"github.com/go-playground/validator/v10"
 	"github.com/gofiber/fiber/v3"
 
 	"github.com/oneloop-go/oneloop/loadtest/peers/servers/work"
 )
 
 func main() {
-	app := fiber.New()
+	semaphore := flag.Bool("semaphore", false, "keep a core free of heavy handlers")
+	flag.Parse()
+	heavy := func(h fiber.Handler) fiber.Handler { return h }
+	if *semaphore {
+		heavy = atMost(max(runtime.GOMAXPROCS(0)-1, 1))
+	}
+
+	app := fiber.New(fiber.Config{StructValidator: structValidator{validator.New(validator.WithRequiredStructEnabled())}})
 	app.Get("/ping", func(c fiber.Ctx) error { return c.SendString("pong") })
 	app.Get("/json", func(c fiber.Ctx) error { return c.JSON(work.Greet()) })
-	app.Get("/blocking/crypto", hash)
-	app.Get("/nonblocking/crypto", hash)
+	app.Get("/blocking/crypto", heavy(hash))
+	app.Get("/nonblocking/crypto", heavy(hash))
+	app.Post("/nonblocking/json", heavy(parse))
+	app.Post("/orders", order)
 	log.Fatal(app.Listen(os.Getenv("ADDR")))
+}
+
+// atMost returns a wrapper whose handlers run no more than n at once, between them.
+func atMost(n int) func(fiber.Handler) fiber.Handler {
+	places := make(chan struct{}, n)
+	return func(h fiber.Handler) fiber.Handler {
+		return func(c fiber.Ctx) error {
+			places <- struct{}{}
+			defer func() { <-places }()
+			return h(c)
+		}
+	}
 }
 
 func hash(c fiber.Ctx) error {
@@ -25,4 +50,33 @@ func hash(c fiber.Ctx) error {
 		return err
 	}
 	return c.JSON(key)
+}
+
+func parse(c fiber.Ctx) error {
+	var value any
+	if err := c.App().Config().JSONDecoder(c.Body(), &value); err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, err.Error())
+	}
+	switch value := value.(type) {
+	case []any:
+		return c.JSON(fiber.Map{"items": len(value)})
+	case map[string]any:
+		return c.JSON(fiber.Map{"items": len(value)})
+	}
+	return fiber.NewError(fiber.StatusBadRequest, "the body must be a JSON array or object")
+}
+
+type structValidator struct{ rules *validator.Validate }
+
+func (v structValidator) Validate(out any) error { return v.rules.Struct(out) }
+
+func order(c fiber.Ctx) error {
+	var in work.Order
+	err := c.Bind().JSON(&in)
+	if _, invalid := errors.AsType[validator.ValidationErrors](err); invalid {
+		return fiber.NewError(fiber.StatusUnprocessableEntity, err.Error())
+	} else if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, err.Error())
+	}
+	return c.Status(fiber.StatusCreated).JSON(in.Receipt())
 }

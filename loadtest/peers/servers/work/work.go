@@ -23,7 +23,10 @@ type Key struct {
 
 // Hash derives the key on the calling goroutine. A Go server has no loop to
 // keep free, so its blocking and non-blocking routes both call it directly.
-func Hash() (Key, error) {
-	key, err := pbkdf2.Key(sha256.New, "password", []byte("salt"), 600_000, 32)
+func Hash() (Key, error) { return Derive(600_000) }
+
+// Derive is Hash with another number of rounds.
+func Derive(rounds int) (Key, error) {
+	key, err := pbkdf2.Key(sha256.New, "password", []byte("salt"), rounds, 32)
 	return Key{Key: hex.EncodeToString(key)}, err
 }
