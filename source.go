@@ -5,10 +5,10 @@ package oneloop
 import "embed"
 
 // Source is this module's public packages, the internal ones that they import, and its go.mod,
-// go.sum and licence.
+// go.sum and licence. Embedding a folder leaves out the modules inside it, as a module zip does.
 //
 //go:embed go.mod go.sum LICENSE
-//go:embed api app handlers loadtest/*.go loop streaming workers
+//go:embed api app handlers loadtest loop streaming workers
 //go:embed internal/accept internal/columns internal/csvx internal/httpcall internal/jsonx internal/logsink
 //go:embed internal/procs internal/sqlgate internal/sqlscan internal/text
 var Source embed.FS

@@ -77,7 +77,7 @@ func TestAModuleHoldsEveryPublicPackageAndWhatItImports(t *testing.T) {
 		}
 	}
 	for name := range files {
-		if strings.HasSuffix(name, "_test.go") || strings.Contains(name, "/testdata/") {
+		if strings.HasSuffix(name, "_test.go") || strings.Contains(name, "/testdata/") || strings.Contains(name, "/peers/") {
 			t.Errorf("%s is not needed", name)
 		}
 	}
