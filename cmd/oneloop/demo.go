@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,19 +17,15 @@ import (
 type demoCommand struct {
 	Scenario []string `arg:"" optional:"" help:"Which to run: ${scenarios}. All by default."`
 	JSON     string   `name:"json" placeholder:"FILE" help:"Also write every measurement to FILE."`
+	HTML     string   `name:"html" placeholder:"FILE" help:"Also write a page with charts to FILE."`
 }
 
 func (d *demoCommand) Run() error {
 	if err := demo.CheckNames(d.Scenario); err != nil {
 		return usageError{err}
 	}
-	if d.JSON != "" {
-		// Find a bad path now, not after the run, and keep what the file holds until then.
-		f, err := os.OpenFile(d.JSON, os.O_WRONLY|os.O_CREATE, 0o666)
-		if err != nil {
-			return usageError{fmt.Errorf("--json: %w", err)}
-		}
-		defer f.Close()
+	if err := d.checkFiles(); err != nil {
+		return usageError{err}
 	}
 	self, err := os.Executable()
 	if err != nil {
@@ -49,7 +46,37 @@ func (d *demoCommand) Run() error {
 	if d.JSON != "" {
 		err = errors.Join(err, writeJSON(d.JSON, report))
 	}
+	if d.HTML != "" {
+		var page bytes.Buffer
+		if err := report.Page().Write(&page); err != nil {
+			return err
+		}
+		err = errors.Join(err, os.WriteFile(d.HTML, page.Bytes(), 0o666))
+	}
 	return err
+}
+
+// checkFiles finds a bad path now, not after the run, and keeps what the files hold until then.
+func (d *demoCommand) checkFiles() error {
+	var earlier os.FileInfo
+	for _, out := range []struct{ flag, path string }{{"--json", d.JSON}, {"--html", d.HTML}} {
+		if out.path == "" {
+			continue
+		}
+		f, err := os.OpenFile(out.path, os.O_WRONLY|os.O_CREATE, 0o666)
+		if err != nil {
+			return fmt.Errorf("%s: %w", out.flag, err)
+		}
+		info, err := f.Stat()
+		if err := errors.Join(err, f.Close()); err != nil {
+			return fmt.Errorf("%s: %w", out.flag, err)
+		}
+		if info.Mode().IsRegular() && os.SameFile(info, earlier) {
+			return fmt.Errorf("--json and --html both name %s", out.path)
+		}
+		earlier = info
+	}
+	return nil
 }
 
 func writeJSON(path string, v any) error {

@@ -111,6 +111,15 @@ func run(ctx context.Context, t *testing.T, fault string, scenarios ...string) (
 	return report, string(text)
 }
 
+func pageOf(t *testing.T, report *demo.Report) string {
+	t.Helper()
+	var page strings.Builder
+	if err := report.Page().Write(&page); err != nil {
+		t.Fatal(err)
+	}
+	return page.String()
+}
+
 func TestAGoodRun(t *testing.T) {
 	t.Setenv("ONELOOP_TLS_CERT", "meant for another server")
 	report, text := run(t.Context(), t, "none", "wait", "Wait")
@@ -141,6 +150,16 @@ func TestAGoodRun(t *testing.T) {
 	for line := range strings.Lines(text) {
 		if utf8.RuneCountInString(line) > 80 || strings.ContainsAny(line, "\x1b\r") {
 			t.Errorf("line is too wide or not plain: %q", line)
+		}
+	}
+
+	page := pageOf(t, report)
+	for _, want := range []string{
+		"<h1>Slowest ping: ", ">Blocking <", ">Non-blocking <", `class="band"`, "<b>123 ms</b>",
+		`internal/demo/server/work.go:1</code></p><pre class="guilty">package server</pre>`, "heavy.go:9999",
+	} {
+		if !strings.Contains(page, want) {
+			t.Errorf("the page lacks %q", want)
 		}
 	}
 
@@ -203,6 +222,9 @@ func TestAFaultIsNeverASuccess(t *testing.T) {
 			}
 			if strings.Contains(text, "succeeded") || len(report.Scenarios) > 0 && !strings.Contains(text, "FAILED") {
 				t.Errorf("the output hides the failure:\n%s", text)
+			}
+			if page := pageOf(t, report); !strings.Contains(page, "did not succeed</h1>") || !strings.Contains(page, want) {
+				t.Error("the page hides the failure")
 			}
 		})
 	}

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/oneloop-go/oneloop/internal/demo/server"
 )
@@ -15,11 +16,18 @@ type Stall struct {
 	DurationMS float64 `json:"duration_ms"`
 	Waited     int     `json:"waited"`
 
+	// Began is counted back from when the report of its end arrived.
+	Began time.Time `json:"began"`
+
 	// Source is the line that the server blamed. The server takes about one stack
 	// a second for each route, so most stalls have none.
 	Source *Line `json:"source,omitempty"`
 	// Caller is the server's line that called Source's function, if there is one.
 	Caller *Line `json:"caller,omitempty"`
+}
+
+func (s Stall) duration() time.Duration {
+	return time.Duration(s.DurationMS * float64(time.Millisecond))
 }
 
 // A Line is a place in the server's source.
@@ -32,6 +40,7 @@ var serverLine = regexp.MustCompile(`internal/demo/server/(\w+\.go):(\d+)`)
 
 func newStall(r record) Stall {
 	s := Stall{Route: r.Route, RequestID: r.RequestID, DurationMS: r.DurationMS, Waited: r.Waited}
+	s.Began = time.Now().Add(-s.duration())
 	if r.Source == "" {
 		return s
 	}

@@ -50,9 +50,9 @@ func newPercentiles(curves []*curve, width unit, scale logScale) *percentiles {
 		return nil
 	}
 	const lineHeight = 22
-	bottom := max(260, 14+lineHeight*unit(len(curves)))
+	bottom := max(270, 14+lineHeight*unit(len(curves)))
 	p := &percentiles{Curves: curves, plot: plot{
-		Width: width, Height: bottom + 32, Left: plotLeft, Right: width * 0.74, Top: 14, Bottom: bottom, scale: scale,
+		Width: width, Height: bottom + 32, Left: plotLeft, Right: width * 0.68, Top: 14, Bottom: bottom, scale: scale,
 		Description: "Latency by percentile, on a log scale",
 	}}
 	for _, stop := range stops {
@@ -67,7 +67,7 @@ func newPercentiles(curves []*curve, width unit, scale logScale) *percentiles {
 			c.Points = append(c.Points, point)
 			c.Path += fmt.Sprintf("%v,%v ", point.X, point.Y)
 		}
-		c.Label = label{p.Right + 26, p.y(c.latency.Max), clip(c.Label.Text, int((width-p.Right-26)/11))}
+		c.Label = label{p.Right + 26, p.y(c.latency.Max), clip(c.Label.Text, int((width-p.Right-26)/12.5))}
 	}
 
 	// Labels keep their curves' order, and move apart where they would overlap.

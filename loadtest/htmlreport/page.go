@@ -28,8 +28,9 @@ type Page struct {
 	Title    string // What made it, such as "oneloop load".
 	Start    time.Time
 	Headline string
-	Summary  string   // A sentence or two below the headline.
-	Problems []string // Why the run failed or is incomplete. They stand above every chart.
+	Summary  string     // A sentence or two below the headline.
+	Problems []string   // Why the run failed or is incomplete. They stand above every chart.
+	Overview [][]string // An optional table above the sections. Its first row is the header.
 	Sections []Section
 }
 

@@ -36,36 +36,31 @@ type plot struct {
 }
 
 // A logScale runs from 10^low to 10^high seconds.
-type logScale struct{ low, high int }
+type logScale struct{ low, high float64 }
 
-// newLogScale covers least to most. It always reaches from 0.1 ms to 100 ms, so
-// that jitter is never magnified into a freeze.
+// newLogScale covers least to most, with room above for a label. It always reaches
+// from 0.1 ms to 100 ms, so that jitter is never magnified into a freeze.
 func newLogScale(least, most time.Duration) logScale {
-	s := logScale{low: -4, high: -1}
-	if least < 100*time.Microsecond {
-		s.low = -5
-	}
-	for math.Pow10(s.high) < most.Seconds() {
-		s.high++
-	}
-	return s
+	low := min(math.Log10(max(least, 10*time.Microsecond).Seconds()), -4)
+	high := math.Log10(max(most, time.Millisecond).Seconds())
+	return logScale{low, max(high+(high-low)/7, -1)}
 }
 
-func (p plot) y(d time.Duration) unit {
-	decades := max(math.Log10(max(d, 1).Seconds())-float64(p.scale.low), 0)
-	return p.Bottom - (p.Bottom-p.Top)*unit(decades)/unit(p.scale.high-p.scale.low)
+func (p plot) y(d time.Duration) unit { return p.yOfPower(math.Log10(max(d, 1).Seconds())) }
+
+func (p plot) yOfPower(exp float64) unit {
+	return p.Bottom - p.Depth()*unit(max(exp-p.scale.low, 0)/(p.scale.high-p.scale.low))
 }
 
 // YTicks labels each power of ten.
 func (p plot) YTicks() []label {
 	var ticks []label
-	for exp := p.scale.low; exp <= p.scale.high; exp++ {
+	for exp := int(math.Ceil(p.scale.low)); float64(exp) <= p.scale.high; exp++ {
 		text := fmt.Sprintf("%g s", math.Pow10(exp))
 		if exp < 0 {
 			text = fmt.Sprintf("%g ms", math.Pow10(exp+3))
 		}
-		y := p.Bottom - (p.Bottom-p.Top)*unit(exp-p.scale.low)/unit(p.scale.high-p.scale.low)
-		ticks = append(ticks, label{p.Left - 10, y, text})
+		ticks = append(ticks, label{p.Left - 10, p.yOfPower(float64(exp)), text})
 	}
 	return ticks
 }

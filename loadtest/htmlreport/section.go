@@ -147,7 +147,7 @@ func statuses(counts map[int]int64) string {
 	}
 	var parts []string
 	for _, code := range slices.Sorted(maps.Keys(counts)) {
-		parts = append(parts, fmt.Sprintf("%d\u00a0×\u00a0%s", code, grouped(counts[code])))
+		parts = append(parts, fmt.Sprintf("%d\u00a0(%s)", code, grouped(counts[code])))
 	}
 	return strings.Join(parts, ", ")
 }

@@ -123,6 +123,9 @@ type culprit struct {
 	Callers []Frame
 }
 
+// Waiters counts the tasks that the longest stall held up.
+func (c *culprit) Waiters() string { return count(int64(c.Longest.Waited), "task") }
+
 // culprits groups stalls, the costliest first. Those without a stack join their
 // route's line if it has just one.
 func culprits(stalls []Stall) []*culprit {

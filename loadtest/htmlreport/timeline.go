@@ -19,18 +19,13 @@ type timeline struct {
 	Dead            []box  // Every request failed.
 	Crosses         []unit // Some did.
 	Bands           []box
-	Lanes           []lane
+	BandLabel       *label
+	Stalls          []box
+	StallLane       unit // Where their strip is, or zero for none.
 	Empty           string
 
 	start time.Time
 	span  time.Duration
-}
-
-// A lane is a labelled strip below the time axis.
-type lane struct {
-	Name  string
-	Y     unit
-	Boxes []box
 }
 
 func present(results ...*loadtest.Result) []*loadtest.Result {
@@ -55,7 +50,7 @@ func (p Panel) extent() (start time.Time, span time.Duration) {
 func newTimeline(p Panel, stalls []Stall, width unit, span time.Duration, scale logScale) *timeline {
 	t := &timeline{
 		plot: plot{
-			Width: width, Height: 312, Left: plotLeft, Right: width - 24, Top: 34, Bottom: 280, scale: scale,
+			Width: width, Height: 332, Left: plotLeft, Right: width - 38, Top: 34, Bottom: 300, scale: scale,
 			Description: "Latency over time, on a log scale: " + p.Name,
 		},
 		span: max(span, time.Millisecond),
@@ -64,12 +59,16 @@ func newTimeline(p Panel, stalls []Stall, width unit, span time.Duration, scale 
 	t.start = start
 	t.markTime()
 	t.trace(p.probes())
+	t.markFailures(p.probes())
 
 	calls := p.Calls
 	if len(calls) == 0 && p.Heavy != nil && p.Heavy.Sent > 0 {
 		calls = []Span{{p.Heavy.Start, p.Heavy.Elapsed}}
 	}
-	t.Bands = t.boxes(calls)
+	if t.Bands = t.boxes(calls); len(t.Bands) > 0 && len(t.Crosses) == 0 { // the crosses use the same strip
+		last := t.Bands[len(t.Bands)-1]
+		t.BandLabel = &label{min(max((t.Bands[0].X+last.X+last.Width)/2, t.Left+70), t.Right-70), t.Top - 8, "heavy requests"}
+	}
 
 	var stalled []Span
 	for _, s := range stalls {
@@ -78,7 +77,7 @@ func newTimeline(p Panel, stalls []Stall, width unit, span time.Duration, scale 
 		}
 	}
 	if len(stalls) > 0 {
-		t.Lanes = []lane{{"stalls", t.Height + 4, t.boxes(stalled)}}
+		t.StallLane, t.Stalls = t.Height+4, t.boxes(stalled)
 		t.Height += 26
 	}
 	return t
@@ -110,43 +109,71 @@ func (t *timeline) markTime() {
 	}
 }
 
-// trace draws each slot at the time when its requests were due.
+// trace draws each slot that had a success, at the time when its requests were due.
 func (t *timeline) trace(runs []*loadtest.Result) {
 	var slowest, median strings.Builder
-	var dead, failing []Span
 	var worst time.Duration
+	var end time.Time // of the stretch being drawn; zero between stretches
+	finish := func() {
+		if !end.IsZero() {
+			fmt.Fprintf(&slowest, "V%v", t.Bottom)
+			fmt.Fprintf(&median, "H%v", t.x(end))
+		}
+		end = time.Time{}
+	}
 	for _, res := range runs {
-		joined := false // to the slot before
 		for i, slot := range res.Slots {
-			when := Span{res.Start.Add(slot.Start), res.SlotWidth}
-			if slot.Failed > 0 {
-				failing = append(failing, when)
-			}
+			when := spanOf(res, slot)
 			if slot.OK == 0 {
-				if slot.Failed > 0 {
-					dead = append(dead, when)
+				// A run's last slot may be empty only because the run ended in it.
+				if slot.Sent > 0 || i < len(res.Slots)-1 {
+					finish()
 				}
 				continue
 			}
-			from, to := t.x(when.Start), t.x(when.Start.Add(min(when.Duration, max(res.Elapsed-slot.Start, 0))))
-			if !joined {
+			if when.Start.Sub(end) > 2*res.SlotWidth {
+				finish()
+			}
+			from, to := t.x(when.Start), t.x(when.Start.Add(when.Duration))
+			if end.IsZero() {
 				fmt.Fprintf(&slowest, "M%v %v", from, t.Bottom)
 				fmt.Fprintf(&median, "M%v %v", from, t.y(slot.Latency.P50))
+			} else if i == 0 {
+				fmt.Fprintf(&slowest, "H%v", from)
 			}
 			fmt.Fprintf(&slowest, "V%vH%v", t.y(slot.Latency.Max), to)
 			fmt.Fprintf(&median, "L%v %v", (from+to)/2, t.y(slot.Latency.P50))
-			if joined = i+1 < len(res.Slots) && res.Slots[i+1].OK > 0; !joined {
-				fmt.Fprintf(&slowest, "V%v", t.Bottom)
-				fmt.Fprintf(&median, "H%v", to)
-			}
+			end = when.Start.Add(when.Duration)
+
 			if slot.Latency.Max > worst {
 				worst = slot.Latency.Max
-				x := min(max((from+to)/2, t.Left+85), t.Right-70)
-				t.Peak = &label{x, t.y(worst) - 10, "worst " + millis(worst)}
+				x := min(max((from+to)/2, t.Left+90), t.Right-70)
+				t.Peak = &label{x, t.y(worst) - 11, "worst " + millis(worst)}
 			}
 		}
 	}
-	t.Slowest, t.Median, t.Dead = slowest.String(), median.String(), t.boxes(dead)
+	finish()
+	t.Slowest, t.Median = slowest.String(), median.String()
+}
+
+func spanOf(res *loadtest.Result, slot loadtest.Slot) Span {
+	return Span{res.Start.Add(slot.Start), min(res.SlotWidth, max(res.Elapsed-slot.Start, 0))}
+}
+
+func (t *timeline) markFailures(runs []*loadtest.Result) {
+	var dead, failing []Span
+	for _, res := range runs {
+		for _, slot := range res.Slots {
+			if slot.Failed == 0 {
+				continue
+			}
+			failing = append(failing, spanOf(res, slot))
+			if slot.OK == 0 {
+				dead = append(dead, spanOf(res, slot))
+			}
+		}
+	}
+	t.Dead = t.boxes(dead)
 
 	const crossWidth = 16
 	next := t.Left
