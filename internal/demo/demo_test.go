@@ -155,7 +155,7 @@ func TestAGoodRun(t *testing.T) {
 
 	page := pageOf(t, report)
 	for _, want := range []string{
-		"<h1>Slowest ping: ", ">Blocking <", ">Non-blocking <", `class="band"`, "<b>123 ms</b>",
+		"<h1>Slowest ping: ", "<h3>Blocking", "<h3>Non-blocking", `class="band"`, "<b>123 ms</b>",
 		`internal/demo/server/work.go:1</code></p><pre class="guilty">package server</pre>`, "heavy.go:9999",
 	} {
 		if !strings.Contains(page, want) {

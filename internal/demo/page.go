@@ -72,7 +72,7 @@ func (c Comparison) section(sc scenario) htmlreport.Section {
 
 func (c Comparison) panel(t Trial, name, about string) htmlreport.Panel {
 	p := htmlreport.Panel{
-		Name: name, About: about, Before: t.Before, Main: t.Ping, After: t.After, Heavy: t.Heavy,
+		Name: name, About: about, Subject: "ping", Before: t.Before, Main: t.Ping, After: t.After, Heavy: t.Heavy,
 		Figures: []htmlreport.Figure{{Label: "heavy requests a second", Value: fmt.Sprintf("%.1f", t.Heavy.Throughput())}},
 	}
 	if figures := c.responseFigures(); figures != nil {

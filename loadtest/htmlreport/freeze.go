@@ -24,7 +24,7 @@ func Freeze(result *loadtest.FreezeResult, stalls []Stall) Page {
 	for _, f := range result.Findings {
 		p := Panel{
 			Name: route(&loadtest.Result{Method: f.Method, URL: f.URL}), Bad: f.Verdict != loadtest.VerdictClear,
-			Main: f.Probe, After: f.After, Heavy: f.Suspect,
+			Subject: "probe", Main: f.Probe, After: f.After, Heavy: f.Suspect,
 			Figures: []Figure{{"verdict", string(f.Verdict)}},
 		}
 		if f.Summary != result.Summary {

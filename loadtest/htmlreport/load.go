@@ -3,8 +3,10 @@ package htmlreport
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/oneloop-go/oneloop/loadtest"
 )
@@ -19,8 +21,12 @@ func Load(results []*loadtest.Result, stalls []Stall) Page {
 	}
 	section := Section{Stalls: stalls}
 	var sent, failed int64
+	causes := map[loadtest.Cause]int64{}
 	for _, res := range results {
 		sent, failed = sent+res.Sent, failed+res.Failed
+		for cause, f := range res.Errors {
+			causes[cause] += f.Count
+		}
 		section.Panels = append(section.Panels, Panel{
 			Name: route(res), About: pace(res) + " to " + res.URL, Bad: res.Failed > 0, Main: res,
 			Figures: []Figure{{"OK a second", perSecond(res.Throughput())}},
@@ -35,17 +41,31 @@ func Load(results []*loadtest.Result, stalls []Stall) Page {
 	case sent == 0:
 	case failed == sent:
 		page.Headline = "No request succeeded: " + grouped(sent) + " failed"
+		page.Summary = byCause(causes)
 	case failed > 0:
 		page.Headline = fmt.Sprintf("%s of %s failed", grouped(failed), count(sent, "request"))
+		page.Summary = byCause(causes)
 	default:
-		slowest := slices.MaxFunc(results, func(a, b *loadtest.Result) int { return cmp.Compare(a.Latency.P99, b.Latency.P99) })
-		page.Headline = fmt.Sprintf("%s answered 99%% of requests within %s", route(slowest), millis(slowest.Latency.P99))
+		slowest := slices.MaxFunc(results, func(a, b *loadtest.Result) int { return cmp.Compare(a.Latency.Max, b.Latency.Max) })
+		page.Headline = fmt.Sprintf("%s answered 99%% of requests within %s, and the slowest in %s",
+			route(slowest), millis(slowest.Latency.P99), millis(slowest.Latency.Max))
 		page.Summary = count(sent, "request") + " in all, and none failed."
 		if len(results) > 1 {
-			page.Summary = fmt.Sprintf("That is the highest p99 of %d URLs. %s", len(results), page.Summary)
+			page.Summary = fmt.Sprintf("Of %d URLs, it had the slowest request. %s", len(results), page.Summary)
 		}
 	}
+	if results[0].Concurrency > 0 && failed < sent {
+		page.Summary += " Each client waited for its answer, so a freeze shows in the slowest request and hardly in the percentiles."
+	}
 	return page
+}
+
+func byCause(causes map[loadtest.Cause]int64) string {
+	var parts []string
+	for _, cause := range slices.Sorted(maps.Keys(causes)) {
+		parts = append(parts, fmt.Sprintf("%s (%s)", cause, grouped(causes[cause])))
+	}
+	return "By cause: " + strings.Join(parts, ", ") + "."
 }
 
 const interrupted = "The run was interrupted. This page shows what it had measured until then."

@@ -48,6 +48,9 @@ type Panel struct {
 	Name, About string
 	Bad         bool // Draws it in the colour of alarm.
 
+	// Subject says whose percentiles these are where Name does not, such as "probe".
+	Subject string
+
 	// Main gives the panel's percentiles. Before and After extend its timeline.
 	Before, Main, After *loadtest.Result
 

@@ -99,6 +99,10 @@ func render(t *testing.T, page htmlreport.Page) string {
 func TestWhatAPageSays(t *testing.T) {
 	cut := result("/a", 0, ms)
 	cut.Interrupted, cut.Notices = true, []string{"the generator fell behind"}
+	closed := result("/a", 0, ms, 2000*ms)
+	closed.Rate, closed.Concurrency, closed.Latency.P99 = 0, 10, ms
+	timedOut := result("/a", 0, ms, 0, 2*ms)
+	timedOut.Slots[1].Latency = between(time.Second, time.Second)
 	down := &loadtest.FreezeResult{
 		Verdict: loadtest.VerdictInconclusive, Summary: "GET /ping is down", Baseline: result("/ping", 0, 0, 0),
 		Findings: []loadtest.Finding{{Method: "GET", URL: "http://127.0.0.1:8080/report", Verdict: loadtest.VerdictInconclusive}},
@@ -119,12 +123,16 @@ func TestWhatAPageSays(t *testing.T) {
 		},
 		"some failed": {
 			page: load(result("/a", 0, ms, 0, ms)),
-			want: []string{"<h1>1 of 3 requests failed", "status 500", "500\u00a0(1)", "some failed"},
+			want: []string{"<h1>1 of 3 requests failed", "By cause: status (1).", "status 500", "500\u00a0(1)", "some failed"},
 		},
 		"all failed has no latency": {
 			page: load(result("/a", 0, 0, 0)),
 			want: []string{"<h1>No request succeeded: 2 failed", "Every request failed", "no success to time"}, lack: []string{"0.20 ms", "<polyline"},
 		},
+		"a p99 that hides a freeze is not the whole headline": {
+			page: load(closed), want: []string{"within 1.0 ms, and the slowest in 2,000 ms</h1>", "hardly in the percentiles"},
+		},
+		"an answer is not called the worst beside a timeout": {page: load(timedOut), lack: []string{"worst "}},
 		"interrupted": {page: load(cut), want: []string{"was interrupted", "the generator fell behind"}},
 		"freeze":      {page: htmlreport.Freeze(frozen(), nil), want: []string{"<h1>GET /report freezes", "holds up nobody", ">alone<"}},
 		"probe down":  {page: htmlreport.Freeze(down, nil), want: []string{"not a pass", "Every request failed"}, lack: []string{"0.20 ms"}},

@@ -105,7 +105,10 @@ func newPanelView(p Panel) panelView {
 		v.Tone = "bad"
 	}
 	if succeeded(p.Main) {
-		v.Figures = []Figure{{"p50", millis(p.Main.Latency.P50)}, {"p99", millis(p.Main.Latency.P99)}}
+		v.Figures = []Figure{
+			{strings.TrimSpace(p.Subject + " p50"), millis(p.Main.Latency.P50)},
+			{strings.TrimSpace(p.Subject + " p99"), millis(p.Main.Latency.P99)},
+		}
 	}
 	v.Figures = append(v.Figures, p.Figures...)
 	for _, res := range present(p.Before, p.Main, p.After, p.Heavy) {

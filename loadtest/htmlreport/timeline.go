@@ -117,7 +117,6 @@ func (t *timeline) trace(runs []*loadtest.Result) {
 	finish := func() {
 		if !end.IsZero() {
 			fmt.Fprintf(&slowest, "V%v", t.Bottom)
-			fmt.Fprintf(&median, "H%v", t.x(end))
 		}
 		end = time.Time{}
 	}
@@ -125,6 +124,9 @@ func (t *timeline) trace(runs []*loadtest.Result) {
 		for i, slot := range res.Slots {
 			when := spanOf(res, slot)
 			if slot.OK == 0 {
+				if slot.Latency.Max > worst { // a timeout, say: no drawn slot so far is the worst
+					worst, t.Peak = slot.Latency.Max, nil
+				}
 				// A run's last slot may be empty only because the run ended in it.
 				if slot.Sent > 0 || i < len(res.Slots)-1 {
 					finish()
@@ -140,9 +142,10 @@ func (t *timeline) trace(runs []*loadtest.Result) {
 				fmt.Fprintf(&median, "M%v %v", from, t.y(slot.Latency.P50))
 			} else if i == 0 {
 				fmt.Fprintf(&slowest, "H%v", from)
+				fmt.Fprintf(&median, "H%v", from)
 			}
 			fmt.Fprintf(&slowest, "V%vH%v", t.y(slot.Latency.Max), to)
-			fmt.Fprintf(&median, "L%v %v", (from+to)/2, t.y(slot.Latency.P50))
+			fmt.Fprintf(&median, "V%vH%v", t.y(slot.Latency.P50), to)
 			end = when.Start.Add(when.Duration)
 
 			if slot.Latency.Max > worst {
