@@ -26,6 +26,10 @@ const (
 	maxIdle = time.Second
 )
 
+// errBadHeader replaces the parser's errors. They quote the response, which may
+// hold cookies or echo the request's credentials.
+var errBadHeader = errors.New("the response's header is not HTTP/1.x, or is above 32 KiB")
+
 // A client sends one request at a time over one connection, redialled as needed.
 type client struct {
 	target *target
@@ -158,7 +162,7 @@ func (c *client) readResponse(s *Sample, planned time.Time) error {
 	var status int
 	for status < http.StatusOK { // skip interim responses
 		if err := c.header.Read(c.in); err != nil {
-			return err
+			return errBadHeader
 		}
 		if status = c.header.StatusCode(); status == http.StatusSwitchingProtocols {
 			return errors.New("the server switched to another protocol")
@@ -182,7 +186,10 @@ func (c *client) discardBody() (int64, error) {
 		if err != nil {
 			return n, err
 		}
-		return n, c.header.ReadTrailer(c.in)
+		if c.header.ReadTrailer(c.in) != nil {
+			return n, errBadHeader
+		}
+		return n, nil
 	case untilClose:
 		c.header.SetConnectionClose()
 		return c.in.WriteTo(io.Discard)

@@ -40,6 +40,10 @@ type Finding struct {
 	Freeze  time.Duration
 	AtLeast bool
 
+	// Noisy means that the verdict is VerdictInconclusive because of timing, not
+	// because of errors, so another try on a quieter machine may settle it.
+	Noisy bool
+
 	Probe   *Result // The probe, while the suspect was being called.
 	Suspect *Result // The suspect's own calls. Its Start is that of Probe.
 	Calls   []Call  // The same calls, one by one, in order.
@@ -80,11 +84,12 @@ func (f Finding) MarshalJSON() ([]byte, error) {
 		Summary string  `json:"summary"`
 		Freeze  float64 `json:"freeze_ms"`
 		AtLeast bool    `json:"at_least"`
+		Noisy   bool    `json:"noisy"`
 		Calls   []Call  `json:"calls"`
 		Probe   *Result `json:"probe"`
 		Suspect *Result `json:"suspect"`
 		After   *Result `json:"after"`
-	}{f.Method, f.URL, f.Verdict, f.Summary, millis(f.Freeze), f.AtLeast, append([]Call{}, f.Calls...), f.Probe, f.Suspect, f.After})
+	}{f.Method, f.URL, f.Verdict, f.Summary, millis(f.Freeze), f.AtLeast, f.Noisy, append([]Call{}, f.Calls...), f.Probe, f.Suspect, f.After})
 }
 
 // MarshalJSON writes the call with every duration in milliseconds.

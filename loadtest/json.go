@@ -11,47 +11,62 @@ const FormatVersion = 1
 
 func millis(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 
-// MarshalJSON writes the result with every duration in milliseconds.
-func (r Result) MarshalJSON() ([]byte, error) {
-	return json.Marshal(struct {
-		Version     int               `json:"version"`
-		Method      string            `json:"method"`
-		URL         string            `json:"url"`
-		Rate        float64           `json:"rate,omitzero"`
-		Concurrency int               `json:"concurrency,omitzero"`
-		Start       time.Time         `json:"start"`
-		Elapsed     float64           `json:"elapsed_ms"`
-		Interrupted bool              `json:"interrupted"`
-		Sent        int64             `json:"sent"`
-		OK          int64             `json:"ok"`
-		Failed      int64             `json:"failed"`
-		Throughput  float64           `json:"ok_per_second"`
-		Bytes       int64             `json:"bytes"`
-		Statuses    map[int]int64     `json:"statuses"`
-		Errors      map[Cause]Failure `json:"errors"`
-		Latency     Latency           `json:"latency_ms"`
-		FirstByte   Latency           `json:"first_byte_ms"`
-		Lag         Latency           `json:"lag_ms"`
-		Notices     []string          `json:"notices"`
-		SlotWidth   float64           `json:"slot_ms"`
-		Slots       []Slot            `json:"slots"`
-	}{
+type resultJSON struct {
+	Version     int               `json:"version"`
+	Method      string            `json:"method"`
+	URL         string            `json:"url,omitzero"`
+	Rate        float64           `json:"rate,omitzero"`
+	Concurrency int               `json:"concurrency,omitzero"`
+	Start       time.Time         `json:"start"`
+	Elapsed     float64           `json:"elapsed_ms"`
+	Interrupted bool              `json:"interrupted"`
+	Sent        int64             `json:"sent"`
+	OK          int64             `json:"ok"`
+	Failed      int64             `json:"failed"`
+	Throughput  float64           `json:"ok_per_second"`
+	Bytes       int64             `json:"bytes"`
+	Statuses    map[int]int64     `json:"statuses"`
+	Errors      map[Cause]Failure `json:"errors"`
+	Latency     Latency           `json:"latency_ms"`
+	FirstByte   Latency           `json:"first_byte_ms"`
+	Lag         Latency           `json:"lag_ms"`
+	Notices     []string          `json:"notices"`
+	SlotWidth   float64           `json:"slot_ms"`
+	Slots       []Slot            `json:"slots"`
+}
+
+func (r Result) json() resultJSON {
+	return resultJSON{
 		FormatVersion, r.Method, r.URL, r.Rate, r.Concurrency, r.Start, millis(r.Elapsed), r.Interrupted,
 		r.Sent, r.OK, r.Failed, r.Throughput(), r.Bytes, r.Statuses, r.Errors,
 		r.Latency, r.FirstByte, r.Lag, append([]string{}, r.Notices...), millis(r.SlotWidth), r.Slots,
-	})
+	}
+}
+
+// MarshalJSON writes the result with every duration in milliseconds.
+func (r Result) MarshalJSON() ([]byte, error) { return json.Marshal(r.json()) }
+
+// MarshalJSON writes the members of Total, and beside them Results as "urls".
+func (r Report) MarshalJSON() ([]byte, error) {
+	return json.Marshal(struct {
+		resultJSON
+		URLs []*Result `json:"urls"`
+	}{r.Total.json(), r.Results})
 }
 
 // MarshalJSON writes the slot with every duration in milliseconds.
 func (s Slot) MarshalJSON() ([]byte, error) {
 	return json.Marshal(struct {
-		Start    float64 `json:"start_ms"`
-		Sent     int64   `json:"sent"`
-		OK       int64   `json:"ok"`
-		Failed   int64   `json:"failed"`
-		Answered int64   `json:"answered"`
-		Latency  Latency `json:"latency_ms"`
-	}{millis(s.Start), s.Sent, s.OK, s.Failed, s.Answered, s.Latency})
+		Start     float64         `json:"start_ms"`
+		Sent      int64           `json:"sent"`
+		OK        int64           `json:"ok"`
+		Failed    int64           `json:"failed"`
+		Answered  int64           `json:"answered"`
+		Statuses  map[int]int64   `json:"statuses,omitempty"`
+		Errors    map[Cause]int64 `json:"errors,omitempty"`
+		Latency   Latency         `json:"latency_ms"`
+		FirstByte Latency         `json:"first_byte_ms"`
+	}{millis(s.Start), s.Sent, s.OK, s.Failed, s.Answered, s.Statuses, s.Errors, s.Latency, s.FirstByte})
 }
 
 // MarshalJSON writes milliseconds. With nothing measured they are null, since

@@ -18,12 +18,15 @@
 // when the last one has ended. That suits making a server busy, but the same
 // freeze shows as only one late request for each client.
 //
-// To load several URLs at once, call Run from several goroutines.
+// RunAll loads several URLs at once. FindFreeze tells whether calling one route
+// holds up another, and NoFreeze asserts in a test that it does not.
+//
 // Nothing in this package runs on a loop, and Run must not be called on one.
 package loadtest
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 )
@@ -36,21 +39,58 @@ import (
 // part of the Result. Cancelling ctx abandons the requests in flight, which end
 // with CauseCanceled, and Run returns what it has.
 func Run(ctx context.Context, opts Options) (*Result, error) {
-	opts, target, err := opts.resolve()
+	r, err := newRun(opts)
 	if err != nil {
 		return nil, err
 	}
-	r := &run{opts: opts, target: target, rec: newRecorder(opts)}
-	r.start = time.Now().Add(opts.Warmup)
-	if opts.Rate > 0 {
-		r.open(ctx)
-	} else {
-		r.closed(ctx)
+	return r.load(ctx, time.Now().Add(opts.Warmup)), nil
+}
+
+// A Report sums up a run against several URLs.
+type Report struct {
+	// Total covers every request, and its percentiles are those of all of them
+	// together. It has a URL only when there is just one.
+	Total   *Result
+	Results []*Result // One for each URL, in the order given.
+}
+
+// RunAll is Run against each of urls at once, in place of opts.URL. Every URL
+// gets the whole Rate or Concurrency. Calls of opts.Observe for different URLs
+// may overlap.
+func RunAll(ctx context.Context, opts Options, urls ...string) (*Report, error) {
+	if len(urls) == 0 {
+		return nil, errors.New("loadtest: no URL")
 	}
-	res := r.rec.result(r.start, max(r.now(), 0))
-	res.Method, res.URL = opts.Method, target.display
-	res.Interrupted = ctx.Err() != nil
-	return res, nil
+	runs := make([]*run, len(urls))
+	for i, url := range urls {
+		var err error
+		opts.URL = url
+		if runs[i], err = newRun(opts); err != nil {
+			return nil, err
+		}
+	}
+	start := time.Now().Add(opts.Warmup)
+	results := make([]*Result, len(runs))
+	var wg sync.WaitGroup
+	for i, r := range runs {
+		wg.Go(func() { results[i] = r.load(ctx, start) })
+	}
+	wg.Wait()
+	if len(runs) == 1 {
+		return &Report{Total: results[0], Results: results}, nil
+	}
+
+	all := newRecorder(runs[0].opts)
+	var elapsed time.Duration
+	for i, r := range runs {
+		all.merge(r.rec)
+		elapsed = max(elapsed, results[i].Elapsed)
+	}
+	total := all.result(start, elapsed)
+	total.Method, total.Interrupted = results[0].Method, ctx.Err() != nil
+	total.Rate *= float64(len(runs))
+	total.Concurrency *= len(runs)
+	return &Report{Total: total, Results: results}, nil
 }
 
 // A run keeps time as an offset from start, so the warm-up is negative.
@@ -59,6 +99,32 @@ type run struct {
 	target *target
 	rec    *recorder
 	start  time.Time
+}
+
+func newRun(opts Options) (*run, error) {
+	opts, target, err := opts.resolve()
+	if err != nil {
+		return nil, err
+	}
+	return &run{opts: opts, target: target, rec: newRecorder(opts)}, nil
+}
+
+// load sends the whole load. The warm-up ends at start.
+func (r *run) load(ctx context.Context, start time.Time) *Result {
+	r.start = start
+	if r.opts.Rate > 0 {
+		r.open(ctx)
+	} else {
+		r.closed(ctx)
+	}
+	return r.result(ctx)
+}
+
+func (r *run) result(ctx context.Context) *Result {
+	res := r.rec.result(r.start, max(r.now(), 0))
+	res.Method, res.URL = r.opts.Method, r.target.display
+	res.Interrupted = ctx.Err() != nil
+	return res
 }
 
 func (r *run) now() time.Duration { return time.Since(r.start) }

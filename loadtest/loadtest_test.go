@@ -164,7 +164,7 @@ func TestJSON(t *testing.T) {
 		Slots                     []struct{ Sent int }
 	}
 	saved := func(t *testing.T, m *mock) (f form) {
-		res := m.run(t.Context(), t, loadtest.Options{URL: "http://ann:secret@mock.test/", Rate: 10, Duration: time.Second})
+		res := m.run(t.Context(), t, loadtest.Options{URL: "http://ann:secret@mock.test/?n=1&api_key=secret", Rate: 10, Duration: time.Second})
 		data, err := json.Marshal(res)
 		if err == nil {
 			err = json.Unmarshal(data, &f)
@@ -179,7 +179,7 @@ func TestJSON(t *testing.T) {
 		equal(t, "version", f.Version, loadtest.FormatVersion)
 		equal(t, "counts", [4]int{f.Sent, f.OK, f.Failed, len(f.Slots)}, [4]int{10, 10, 0, 100})
 		equal(t, "latency", [3]float64{*f.Latency.P50, *f.Latency.P99, *f.Latency.Max}, [3]float64{1.5, 1.5, 1.5})
-		equal(t, "url", f.URL, "http://ann:xxxxx@mock.test/")
+		equal(t, "url", f.URL, "http://mock.test/?n=1&api_key=xxxxx")
 
 		f = saved(t, answering("nonsense\r\n\r\n"))
 		equal(t, "failed", f.Failed, 10)

@@ -2,10 +2,10 @@ package loadtest
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 	"time"
-
-	"github.com/HdrHistogram/hdrhistogram-go"
+	"unicode"
 )
 
 // lateStart is the lag from which a request counts as started late.
@@ -19,10 +19,12 @@ type recorder struct {
 	mu                      sync.Mutex
 	res                     Result
 	latency, firstByte, lag histogram
-	slots                   []histogram
+	slots                   []slotTimes
 	late                    int64
 	hitConnLimit            bool
 }
+
+type slotTimes struct{ latency, firstByte histogram }
 
 func newRecorder(o Options) *recorder {
 	n := slotsIn(o.Duration, o.Slot)
@@ -36,13 +38,13 @@ func newRecorder(o Options) *recorder {
 			SlotWidth:   o.Slot,
 			Slots:       make([]Slot, n),
 		},
-		latency:   newHistogram(3),
-		firstByte: newHistogram(3),
-		lag:       newHistogram(3),
-		slots:     make([]histogram, n),
+		latency:   histogram{digits: 3},
+		firstByte: histogram{digits: 3},
+		lag:       histogram{digits: 3},
+		slots:     make([]slotTimes, n),
 	}
 	for i := range r.slots {
-		r.slots[i] = newHistogram(2)
+		r.slots[i] = slotTimes{histogram{digits: 2}, histogram{digits: 2}}
 	}
 	return r
 }
@@ -62,15 +64,17 @@ func (r *recorder) add(s Sample) {
 		}
 	} else {
 		slot.Failed++
+		count(&slot.Errors, s.Cause, 1)
 		r.addFailure(s)
 	}
 	if s.Status != 0 {
-		r.res.Statuses[s.Status]++
+		count(&slot.Statuses, s.Status, 1)
+		r.slots[i].firstByte.add(s.FirstByte)
 		r.firstByte.add(s.FirstByte)
 	}
 	if s.Status != 0 || s.Cause == CauseTimeout {
 		r.latency.add(s.Latency)
-		r.slots[i].add(s.Latency)
+		r.slots[i].latency.add(s.Latency)
 	}
 	r.lag.add(s.Lag)
 	if s.Lag >= lateStart {
@@ -87,7 +91,7 @@ func (r *recorder) addFailure(s Sample) {
 	switch {
 	case f.Count > 1:
 	case s.Err != nil:
-		f.Example = fmt.Sprintf("%.300s", s.Err)
+		f.Example = printable(fmt.Sprintf("%.300s", s.Err))
 	default:
 		f.Example = fmt.Sprintf("status %d", s.Status)
 	}
@@ -100,7 +104,54 @@ func (r *recorder) noteConnLimit() {
 	r.hitConnLimit = true
 }
 
-// result must follow the last add.
+func count[K comparable](counts *map[K]int64, key K, n int64) {
+	if *counts == nil {
+		*counts = map[K]int64{}
+	}
+	(*counts)[key] += n
+}
+
+// printable keeps text that a server chose, such as the names in its
+// certificate, from steering a terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return ' '
+	}, text)
+}
+
+// merge adds what a finished recorder with the same slots holds.
+func (r *recorder) merge(from *recorder) {
+	r.res.Bytes += from.res.Bytes
+	r.late += from.late
+	r.hitConnLimit = r.hitConnLimit || from.hitConnLimit
+	r.latency.merge(&from.latency)
+	r.firstByte.merge(&from.firstByte)
+	r.lag.merge(&from.lag)
+	for cause, f := range from.res.Errors {
+		f.Count += r.res.Errors[cause].Count
+		r.res.Errors[cause] = f
+	}
+	for i, part := range from.res.Slots {
+		slot := &r.res.Slots[i]
+		slot.Sent += part.Sent
+		slot.OK += part.OK
+		slot.Failed += part.Failed
+		slot.Answered += part.Answered
+		for status, n := range part.Statuses {
+			count(&slot.Statuses, status, n)
+		}
+		for cause, n := range part.Errors {
+			count(&slot.Errors, cause, n)
+		}
+		r.slots[i].latency.merge(&from.slots[i].latency)
+		r.slots[i].firstByte.merge(&from.slots[i].firstByte)
+	}
+}
+
+// result is called once, after the last add.
 func (r *recorder) result(start time.Time, elapsed time.Duration) *Result {
 	res := r.res
 	res.Start, res.Elapsed = start, elapsed
@@ -109,7 +160,10 @@ func (r *recorder) result(start time.Time, elapsed time.Duration) *Result {
 	for i := range res.Slots {
 		slot := &res.Slots[i]
 		slot.Start = time.Duration(i) * r.opts.Slot
-		slot.Latency = r.slots[i].summary()
+		slot.Latency, slot.FirstByte = r.slots[i].latency.summary(), r.slots[i].firstByte.summary()
+		for status, n := range slot.Statuses {
+			res.Statuses[status] += n
+		}
 		res.Sent += slot.Sent
 		res.OK += slot.OK
 		res.Failed += slot.Failed
@@ -139,43 +193,4 @@ func (r *recorder) notices(res *Result) []string {
 			"the generator ran out of file descriptors: %d requests failed without reaching the server", n))
 	}
 	return notices
-}
-
-// A histogram is an HDR histogram of microseconds with exact extremes and mean.
-type histogram struct {
-	hdr      *hdrhistogram.Histogram
-	min, max time.Duration
-	sum      float64
-}
-
-// histogramTop is the largest percentile that a histogram can report.
-const histogramTop = time.Hour
-
-func newHistogram(digits int) histogram {
-	return histogram{hdr: hdrhistogram.New(1, histogramTop.Microseconds(), digits)}
-}
-
-func (h *histogram) add(d time.Duration) {
-	d = max(d, 0)
-	if h.hdr.TotalCount() == 0 || d < h.min {
-		h.min = d
-	}
-	h.max = max(h.max, d)
-	h.sum += float64(d)
-	micros := (min(d, histogramTop) + time.Microsecond - 1).Microseconds()
-	_ = h.hdr.RecordValue(micros) // fails only out of range
-}
-
-func (h *histogram) summary() Latency {
-	n := h.hdr.TotalCount()
-	if n == 0 {
-		return Latency{}
-	}
-	at := func(percentile float64) time.Duration {
-		return min(time.Duration(h.hdr.ValueAtPercentile(percentile))*time.Microsecond, h.max)
-	}
-	return Latency{
-		Count: n, Min: h.min, Mean: time.Duration(h.sum / float64(n)), Max: h.max,
-		P50: at(50), P90: at(90), P99: at(99), P999: at(99.9),
-	}
 }

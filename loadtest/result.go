@@ -34,7 +34,7 @@ type Sample struct {
 // the sum of the counts in Errors. Its JSON form carries FormatVersion.
 type Result struct {
 	Method      string
-	URL         string  // Without its password.
+	URL         string  // Without credentials.
 	Rate        float64 // As asked for; zero in the closed model.
 	Concurrency int     // As asked for; zero in the open model.
 
@@ -71,7 +71,7 @@ func (r Result) Throughput() float64 {
 // A Failure counts the requests that failed for one Cause.
 type Failure struct {
 	Count int64 `json:"count"`
-	// Example is the first one's message. It may quote the server.
+	// Example is the first one's message, free of control characters.
 	Example string `json:"example"`
 }
 
@@ -80,7 +80,10 @@ type Failure struct {
 type Slot struct {
 	Start            time.Duration // Since Result.Start.
 	Sent, OK, Failed int64
+	Statuses         map[int]int64   // Nil when there are none.
+	Errors           map[Cause]int64 // Nil when there are none.
 	Latency          Latency
+	FirstByte        Latency
 
 	// Answered counts instead the successes that ended in this stretch.
 	Answered int64

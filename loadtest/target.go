@@ -17,7 +17,8 @@ import (
 
 // A target is a server and the request for it, encoded once for the whole run.
 type target struct {
-	display string // the URL without its password
+	display string // the URL without credentials
+	path    string // the same, from its path on
 	addr    string
 	wire    []byte
 	head    bool // responses have no body
@@ -29,6 +30,7 @@ type target struct {
 var (
 	defaultPorts = map[string]string{"http": "80", "https": "443"}
 	headerName   = regexp.MustCompile("^[0-9A-Za-z!#$%&'*+.^_`|~-]+$")
+	secretParam  = regexp.MustCompile(`(?i)((?:^|&)[^=&]*(?:token|key|secret|pass|password|passwd|pwd|auth|authorization|jwt|sig|signature|credentials?|session|session_?id)=)[^&]*`)
 )
 
 func newTarget(o Options) (*target, error) {
@@ -45,8 +47,10 @@ func newTarget(o Options) (*target, error) {
 	if err := req.Write(&wire); err != nil {
 		return nil, err
 	}
+	shown := redact(u)
 	t := &target{
-		display: u.Redacted(),
+		display: printable(shown.String()),
+		path:    printable(shown.RequestURI()),
 		addr:    addr,
 		wire:    wire.Bytes(),
 		head:    o.Method == http.MethodHead,
@@ -64,6 +68,15 @@ func newTarget(o Options) (*target, error) {
 	return t, nil
 }
 
+// redact drops the user too, which is often a token, and hides the values of
+// query parameters that are named like credentials.
+func redact(u *url.URL) *url.URL {
+	shown := *u
+	shown.User, shown.Fragment = nil, ""
+	shown.RawQuery = secretParam.ReplaceAllString(u.RawQuery, "${1}xxxxx")
+	return &shown
+}
+
 // parseURL's errors never quote a password.
 func parseURL(raw string) (u *url.URL, addr string, err error) {
 	raw = strings.TrimSpace(raw)
@@ -74,11 +87,11 @@ func parseURL(raw string) (u *url.URL, addr string, err error) {
 		return nil, "", fmt.Errorf("bad URL: %w", errors.Unwrap(err))
 	}
 	if u.Hostname() == "" {
-		return nil, "", fmt.Errorf("URL %q has no host", u.Redacted())
+		return nil, "", fmt.Errorf("URL %q has no host", redact(u))
 	}
 	port := cmp.Or(u.Port(), defaultPorts[u.Scheme])
 	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
-		return nil, "", fmt.Errorf("URL %q has a port outside 1 to 65535", u.Redacted())
+		return nil, "", fmt.Errorf("URL %q has a port outside 1 to 65535", redact(u))
 	}
 	u.RawQuery = strings.ReplaceAll(u.RawQuery, " ", "%20") // net/url escapes only the path
 	return u, net.JoinHostPort(u.Hostname(), port), nil

@@ -1,0 +1,107 @@
+package loadtest
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+)
+
+// baselineProblem says why the probe cannot serve as a witness, or is empty.
+func (s *search) baselineProblem(base *Result) (problem string, noisy bool) {
+	switch {
+	case unreliable(base):
+		return "with no suspect running, " + failures(base, "probes"), false
+	case base.Lag.P50 >= s.Threshold && base.Latency.P50-base.Lag.P50 < s.Threshold:
+		return fmt.Sprintf("the generator is short of CPU, and sent half of its probes %s late or more", inMillis(base.Lag.P50)), true
+	case s.usual > slowestProbe*s.Threshold:
+		return fmt.Sprintf("the probe takes %s on its own; choose a cheaper one or raise the threshold", inMillis(s.usual)), true
+	}
+	return "", false
+}
+
+// judge gives f its verdict. A proven freeze stands whatever else went wrong; a
+// pass needs everything to have gone right.
+func (s *search) judge(f *Finding, suspect *run, e evidence, interrupted bool) {
+	verdict, n := e.verdict(), len(e.calls)
+	if verdict == VerdictFreeze {
+		f.Verdict, f.Freeze = verdict, e.longest
+		f.AtLeast = e.cutOff || interrupted && e.calls[n-1].Held == e.longest
+		bound := "up to"
+		if f.AtLeast {
+			bound = "at least"
+		}
+		f.Summary = fmt.Sprintf("%s freezes %s for %s %s", s.name(suspect), s.probeName, bound, inMillis(f.Freeze))
+		return
+	}
+
+	var why string
+	switch {
+	case interrupted:
+		why = "interrupted"
+	case unreliable(f.Probe):
+		why = "while the suspect was being called, " + failures(f.Probe, "probes")
+	case s.stuck:
+		why, f.Noisy = "the probe stopped answering promptly and did not recover", !e.cutOff
+	case unreliable(f.After):
+		why = "after the suspect was called, " + failures(f.After, "probes")
+	case 2*f.Suspect.Failed > f.Suspect.Sent:
+		why = failures(f.Suspect, "calls to the suspect")
+	case n > 0 && !slices.ContainsFunc(e.calls, func(c Call) bool { return !turnedAway(f.Method, c.Status) }):
+		why = fmt.Sprintf("the suspect only redirects (status %d), so its work may never have run; give the URL that it leads to", e.calls[0].Status)
+	case verdict == VerdictClear:
+		f.Verdict = verdict
+		f.Summary = fmt.Sprintf("%s takes %s and does not freeze %s", s.name(suspect), inMillis(f.Suspect.Latency.P50), s.probeName)
+		if e.froze > 0 {
+			f.Summary += fmt.Sprintf(" (hold-ups of up to %s in %d of %d calls could be chance)", inMillis(e.longest), e.froze, n)
+		}
+		return
+	case e.blind > e.froze:
+		why, f.Noisy = fmt.Sprintf("the generator was short of CPU, and its own delays could hide a freeze in %d of %d calls", e.blind, n), true
+	default:
+		why, f.Noisy = fmt.Sprintf(
+			"hold-ups of up to %s came with %d of %d calls, and %d with none, which could be chance; try a quieter machine, a longer duration or a higher threshold",
+			inMillis(e.longest), e.froze, n, e.strays), true
+	}
+	f.Summary = s.cannotTell(suspect, why)
+}
+
+func (s *search) cannotTell(suspect *run, why string) string {
+	return fmt.Sprintf("cannot tell whether %s freezes %s: %s", s.name(suspect), s.probeName, why)
+}
+
+// turnedAway tells a redirect in place of the work from one that follows a form.
+func turnedAway(method string, status int) bool {
+	switch status {
+	case http.StatusMovedPermanently, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+		return true
+	case http.StatusFound, http.StatusSeeOther:
+		return method == http.MethodGet || method == http.MethodHead
+	}
+	return false
+}
+
+// unreliable reports whether no probe succeeded, or over 1% failed.
+func unreliable(r *Result) bool {
+	return r.OK == 0 || 100*(r.Failed-r.Errors[CauseCanceled].Count) > r.Sent
+}
+
+// failures counts r's failed requests in words, with the commonest cause.
+func failures(r *Result, what string) string {
+	var commonest Failure
+	for _, cause := range slices.Sorted(maps.Keys(r.Errors)) {
+		if f := r.Errors[cause]; cause != CauseCanceled && f.Count > commonest.Count {
+			commonest = f
+		}
+	}
+	return fmt.Sprintf("%d of %d %s failed (%s)", r.Failed, r.Sent, what, cmp.Or(commonest.Example, "none was answered"))
+}
+
+func inMillis(d time.Duration) string {
+	if d < 10*time.Millisecond {
+		return fmt.Sprintf("%.1f ms", millis(d))
+	}
+	return fmt.Sprintf("%.0f ms", millis(d))
+}
