@@ -2,12 +2,14 @@ package main
 
 import (
 	"bufio"
+	"crypto/rand"
 	"database/sql"
 	"io"
 	"net/http"
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -59,12 +61,25 @@ func each(t *testing.T, test func(t *testing.T, r *rig, ada *apptest.Client)) {
 	})
 }
 
+// passwordHash is made once, since hashing is most of what these tests cost.
+var passwordHash string
+
+// user adds an account, with the token that tokenOf gives.
 func (r *rig) user(email string) *apptest.Client {
 	r.t.Helper()
-	want(r.t, r.Post("/signup", Credentials{email, password}), 204, "")
-	res := want(r.t, r.Post("/login", Credentials{email, password}), 200, "")
-	return r.WithHeader("Authorization", "Bearer "+apptest.JSON[Session](res).Token)
+	if passwordHash == "" {
+		r.onLoop(func(c *loop.Task) (err error) {
+			passwordHash, err = workers.HashPassword(c, password).Await(c)
+			return err
+		})
+	}
+	id := rand.Text()
+	sqltest.Exec(r.t, r.db, "insert into users values ($1, $2, $3)", id, email, passwordHash)
+	sqltest.Exec(r.t, r.db, "insert into tokens values ($1, $2, $3)", digest(tokenOf(email)), id, time.Now().UTC().Add(time.Hour))
+	return r.WithHeader("Authorization", "Bearer "+tokenOf(email))
 }
+
+func tokenOf(email string) string { return digest("token", email) }
 
 // onLoop runs f there, and lets what it starts outlive it.
 func (r *rig) onLoop(f func(*loop.Task) error) {
@@ -130,8 +145,7 @@ func subscribe(t *testing.T, client *http.Client, base, token string) (next func
 
 func (r *rig) subscribe(email string) (next func() string) {
 	r.t.Helper()
-	res := want(r.t, r.Post("/login", Credentials{email, password}), 200, "")
-	return subscribe(r.t, r.HTTP, apptest.BaseURL, apptest.JSON[Session](res).Token)
+	return subscribe(r.t, r.HTTP, apptest.BaseURL, tokenOf(email))
 }
 
 func wantEvent(t *testing.T, next func() string, want string) {

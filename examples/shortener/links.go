@@ -8,6 +8,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/oneloop-go/oneloop/api"
 	"github.com/oneloop-go/oneloop/app"
@@ -21,7 +22,7 @@ type Link struct {
 }
 
 type Destination struct {
-	URL string `json:"url" validate:"required,http_url,max=2048" pattern:"^[^\\x00-\\x1f]*$"`
+	URL string `json:"url" validate:"required,http_url,max=2048,printable"`
 }
 
 type NewLink struct {
@@ -61,6 +62,8 @@ var errNoLink = app.Errorf(404, "there is no such link")
 var reserved = strings.Fields("docs events export healthz import links login logout metrics readyz signup")
 
 func unreserved(code string) bool { return !slices.Contains(reserved, code) }
+
+func printable(url string) bool { return !strings.ContainsFunc(url, unicode.IsControl) }
 
 func (n NewLink) codeOrRandom() string { return cmp.Or(n.Code, strings.ToLower(rand.Text()[:10])) }
 

@@ -91,6 +91,7 @@ func newServer(a *app.App, db *sql.DB, shared bool) *server {
 
 func (s *server) routes(r *api.Router) {
 	api.Rule(r, "unreserved", "must not be the name of a route", unreserved)
+	api.Rule(r, "printable", "must have no control characters", printable)
 
 	public := r.Group("", handlers.Timeout(10*time.Second))
 	api.Get(public, "/{code}", s.redirect, api.Errors(404))

@@ -14,7 +14,7 @@ import (
 )
 
 // maxImport bounds how long an import's transaction lasts.
-const maxImport = 100_000
+const maxImport = 50_000
 
 type ImportedLink struct {
 	NewLink

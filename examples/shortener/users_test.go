@@ -22,6 +22,7 @@ func TestAnswersAndWorkAreTheSameForStrangers(t *testing.T) {
 				t.Errorf("%s cost %d hashes, want 2", email, n)
 			}
 		}
+		wantNumber(t, r.db, "select count(*) from users where password_hash like '$argon2id$%'", 2)
 		want(t, r.Post("/login", Credentials{"ada@example.com", "another horse"}), 401, "")
 		want(t, r.Post("/login", Credentials{"Ada@Example.com", password}), 200, "token")
 
@@ -34,9 +35,11 @@ func TestAnswersAndWorkAreTheSameForStrangers(t *testing.T) {
 }
 
 func TestTokensAreHashedAndEnd(t *testing.T) {
-	each(t, func(t *testing.T, r *rig, ada *apptest.Client) {
+	each(t, func(t *testing.T, r *rig, _ *apptest.Client) {
 		want(t, r.Get("/links"), 401, "")
-		wantNumber(t, r.db, "select count(*) from users where password_hash like '$argon2id$%'", 1)
+		sqltest.Exec(t, r.db, "delete from tokens")
+		session := apptest.JSON[Session](want(t, r.Post("/login", Credentials{"ada@example.com", password}), 200, ""))
+		ada := r.WithHeader("Authorization", "Bearer "+session.Token)
 		stored, err := workers.ScanOne[string](t.Context(), r.db, "select hash from tokens")
 		if err != nil {
 			t.Fatal(err)
@@ -50,9 +53,9 @@ func TestTokensAreHashedAndEnd(t *testing.T) {
 		r.onLoop(r.dropExpiredTokens)
 		wantNumber(t, r.db, "select count(*) from tokens", 0)
 
-		ada = r.user("ada@example.com")
-		want(t, ada.Post("/logout", nil), 204, "")
-		want(t, ada.Get("/links"), 401, "")
+		bob := r.user("bob@example.com")
+		want(t, bob.Post("/logout", nil), 204, "")
+		want(t, bob.Get("/links"), 401, "")
 	})
 }
 
