@@ -24,9 +24,9 @@ var ErrModulePath = errors.New("use a module path such as github.com/you/myapi")
 // [FrameworkDir], and a go.mod and go.sum with which any of its packages can be imported.
 // The framework's dependencies are not copied; "go mod vendor" does that.
 //
-// The go.mod leaves out the requirements whose paths start with one of omit. "go mod tidy"
-// brings them back, at the framework's versions, once they are needed.
-func Module(modulePath string, omit ...string) (Files, error) {
+// If only names any modules, the go.mod requires just those. "go mod tidy" adds the others, at
+// the framework's versions, once they are needed.
+func Module(modulePath string, only ...string) (Files, error) {
 	files, err := framework()
 	if err != nil {
 		return nil, err
@@ -43,7 +43,7 @@ func Module(modulePath string, omit ...string) (Files, error) {
 	var indirect []string
 	for _, r := range own.Require {
 		taken = taken || modulePath == r.Mod.Path
-		if !slices.ContainsFunc(omit, func(prefix string) bool { return strings.HasPrefix(r.Mod.Path, prefix) }) {
+		if len(only) == 0 || slices.Contains(only, r.Mod.Path) {
 			indirect = append(indirect, fmt.Sprintf("\t%s %s // indirect\n", r.Mod.Path, r.Mod.Version))
 		}
 	}

@@ -16,17 +16,33 @@ import (
 //go:embed starter/*.go starter/*.tmpl
 var starter embed.FS
 
-// unused holds the requirements that only the command, the databases, the metrics or the
-// framework's tests have. One that is missing here costs a line that "go mod tidy" removes.
-var unused = []string{
-	"github.com/HdrHistogram/", "github.com/alecthomas/", "go.uber.org/goleak", "golang.org/x/mod", "golang.org/x/term", "golang.org/x/tools",
-	"github.com/jackc/", "golang.org/x/sync", "modernc.org/", "github.com/dustin/", "github.com/google/uuid", "github.com/ncruces/", "github.com/remyoudompheng/",
-	"github.com/prometheus/", "github.com/beorn7/", "github.com/cespare/", "github.com/munnerz/", "google.golang.org/protobuf",
+// needed holds the modules that the starter compiles, so that its go.mod is tidy. If packages
+// api, app or handlers come to need another, the test that builds a project fails until it is added.
+var needed = []string{
+	"github.com/caarlos0/env/v11",
+	"github.com/gabriel-vasile/mimetype",
+	"github.com/go-json-experiment/json",
+	"github.com/go-playground/locales",
+	"github.com/go-playground/universal-translator",
+	"github.com/go-playground/validator/v10",
+	"github.com/google/jsonschema-go",
+	"github.com/klauspost/compress",
+	"github.com/leodido/go-urn",
+	"github.com/mattn/go-colorable",
+	"github.com/mattn/go-isatty",
+	"github.com/molecule-man/go-brrr",
+	"github.com/petermattis/goid",
+	"github.com/rs/zerolog",
+	"github.com/valyala/bytebufferpool",
+	"github.com/valyala/fasthttp",
+	"golang.org/x/crypto",
+	"golang.org/x/sys",
+	"golang.org/x/text",
 }
 
 // Project returns a small, tested API with the given title, in a [Module] of its own.
 func Project(title, modulePath string) (Files, error) {
-	files, err := Module(modulePath, unused...)
+	files, err := Module(modulePath, needed...)
 	if err != nil {
 		return nil, err
 	}
