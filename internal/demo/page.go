@@ -78,6 +78,9 @@ func (c Comparison) panel(t Trial, name, about string) htmlreport.Panel {
 	if figures := c.responseFigures(); figures != nil {
 		p.Figures = nil
 		for _, f := range figures {
+			if f.label == "last byte" {
+				continue // the table has it, and a fifth figure would not fit on the line
+			}
 			p.Figures = append(p.Figures, htmlreport.Figure{Label: f.label, Value: strings.TrimSpace(f.of(t))})
 		}
 	}
