@@ -3,6 +3,7 @@ import { pbkdf2, pbkdf2Sync } from 'node:crypto'
 import { Readable } from 'node:stream'
 import { promisify } from 'node:util'
 import Fastify from 'fastify'
+import { countItems } from './count.js'
 
 const pbkdf2Async = promisify(pbkdf2)
 const hashArgs = ['password', 'salt', 600_000, 32, 'sha256']
@@ -19,10 +20,13 @@ app.get('/json', answers('message'), () => ({ message: 'Hello, World!' }))
 app.get('/blocking/crypto', answers('key'), () => ({ key: pbkdf2Sync(...hashArgs).toString('hex') }))
 app.get('/nonblocking/crypto', answers('key'), async () => ({ key: (await pbkdf2Async(...hashArgs)).toString('hex') }))
 
-// Fastify has parsed the body by now, on its loop.
-app.post('/nonblocking/json', { bodyLimit: 64 << 20 }, ({ body }, reply) => {
-  if (typeof body !== 'object' || body === null) return reply.code(400).send('the body must be a JSON array or object')
-  return { items: Array.isArray(body) ? body.length : Object.keys(body).length }
+// Fastify's own parser would hold up the loop, so this route takes its body as bytes.
+app.register(async (raw) => {
+  raw.addContentTypeParser('application/json', { parseAs: 'buffer' }, async (_, body) => body)
+  raw.post('/nonblocking/json', { bodyLimit: 64 << 20 }, async (request, reply) => {
+    const items = await countItems(request.body)
+    return items === null ? reply.code(400).send('the body must be a JSON array or object') : { items }
+  })
 })
 
 // Yields NDJSON in batches of about 64 KiB.
