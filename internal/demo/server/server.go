@@ -4,10 +4,14 @@ package server
 
 import (
 	"cmp"
+	"io/fs"
 	"net/http"
+	"path"
+	"strings"
 
 	"github.com/oneloop-go/oneloop/app"
 	"github.com/oneloop-go/oneloop/handlers"
+	"github.com/oneloop-go/oneloop/handlers/inspector"
 	"github.com/oneloop-go/oneloop/handlers/metrics"
 )
 
@@ -33,6 +37,7 @@ func New(opts Options) *app.App {
 	}
 	handlers.Health(a)
 	metrics.Mount(a)
+	inspector.Mount(a, inspector.Options{ReadSource: readSource})
 
 	a.Get("/ping", func(c *app.Ctx) error { return c.Text(http.StatusOK, "pong") })
 	a.Get("/json", hello)
@@ -67,6 +72,14 @@ func New(opts Options) *app.App {
 	a.Get("/blocking/rows", h.rowsBlocking)
 	a.Get("/nonblocking/rows", h.rowsNonblocking)
 	return a
+}
+
+// readSource quotes from the executable, which a class has without the repository.
+func readSource(file string) ([]byte, error) {
+	if !strings.HasSuffix(path.Dir(file), "internal/demo/server") {
+		return nil, fs.ErrNotExist
+	}
+	return Source.ReadFile(path.Base(file))
 }
 
 func hello(c *app.Ctx) error {
