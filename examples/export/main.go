@@ -9,12 +9,9 @@ package main
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
-	"errors"
 	"flag"
-	"io"
+	"iter"
 	"log"
-	"os"
 
 	"github.com/oneloop-go/oneloop/app"
 	"github.com/oneloop-go/oneloop/loop"
@@ -50,20 +47,18 @@ type user struct {
 	Score float64 `json:"score"`
 }
 
-const schema = `create table if not exists users (
+const schema = `create table users (
 	email text primary key,
 	name  text not null,
 	score real not null check (score between 0 and 100)
-);
-pragma user_version = 1`
+)`
 
 type store struct{ db *sql.DB }
 
 func newApp(config app.Config, db *sql.DB) *app.App {
 	a, s := app.New(config), store{db}
 	a.OnStart(func(t *loop.Task) error {
-		_, err := workers.Exec(t, db, schema).Await(t)
-		return err
+		return workers.DoIO(t, func(ctx context.Context) error { return workers.Migrate(ctx, db, schema) }).Err(t)
 	})
 	a.Get("/users", s.download)
 	a.Get("/users/scores", s.scores)
@@ -98,23 +93,12 @@ func (s store) scores(c *app.Ctx) error {
 // upload adds all of its rows or none. They wait in a temporary file until the last has arrived,
 // because a transaction that waited for a slow client would lock out every other writer.
 func (s store) upload(c *app.Ctx) error {
-	spool, err := workers.IO(c, func(context.Context) (*os.File, error) { return os.CreateTemp("", "upload-") }).Await(c)
-	if err != nil {
-		return err
-	}
-	c.OnEndOffLoop(func(app.Result) {
-		if err := errors.Join(spool.Close(), os.Remove(spool.Name())); err != nil {
-			c.Log().Error().Err(err).Msg("remove the upload")
-		}
-	})
-
-	users := validated(streaming.Decode[user](c.Input(), streaming.DecodeOptions{}))
-	size, err := streaming.NDJSON(users).Copy(c, spool).Await(c)
+	users, err := streaming.Spool(c, validated(streaming.Decode[user](c.Input(), streaming.DecodeOptions{})))
 	if err != nil {
 		return err
 	}
 	added, err := workers.Tx(c, s.db, func(ctx context.Context, tx *sql.Tx) (int, error) {
-		return insert(ctx, tx, io.NewSectionReader(spool, 0, size))
+		return insert(ctx, tx, users)
 	}).Await(c)
 	if err != nil {
 		return err
@@ -137,19 +121,17 @@ func validated(users streaming.Source[user]) streaming.Source[user] {
 }
 
 // insert runs on a worker, so it may block.
-func insert(ctx context.Context, tx *sql.Tx, ndjson io.Reader) (added int, err error) {
+func insert(ctx context.Context, tx *sql.Tx, users iter.Seq2[user, error]) (added int, err error) {
 	statement, err := tx.PrepareContext(ctx, "insert into users (email, name, score) values (?, ?, ?) on conflict do nothing")
 	if err != nil {
 		return 0, err
 	}
 	defer statement.Close()
-	for rows := json.NewDecoder(ndjson); ; added++ {
-		var u user
-		if err := rows.Decode(&u); errors.Is(err, io.EOF) {
-			return added, nil
-		} else if err != nil {
+	for u, err := range users {
+		if err != nil {
 			return 0, err
 		}
+		added++
 		result, err := statement.ExecContext(ctx, u.Email, u.Name, u.Score)
 		if err != nil {
 			return 0, err
@@ -157,7 +139,8 @@ func insert(ctx context.Context, tx *sql.Tx, ndjson io.Reader) (added int, err e
 		if n, err := result.RowsAffected(); err != nil {
 			return 0, err
 		} else if n == 0 {
-			return 0, app.Errorf(409, "row %d: the email %.100q is taken", added+1, u.Email)
+			return 0, app.Errorf(409, "row %d: the email %.100q is taken", added, u.Email)
 		}
 	}
+	return added, nil
 }

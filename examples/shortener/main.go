@@ -97,7 +97,7 @@ func (s *server) routes(r *api.Router) {
 	api.Get(public, "/{code}", s.redirect, api.Errors(404))
 
 	limited := public.Group("", handlers.RateLimit(handlers.RateLimitOptions{Requests: 10, Per: time.Minute}))
-	api.Post(limited, "/signup", s.signup, api.Errors(429))
+	api.Post(limited, "/signup", s.signup, api.Status(201), api.Errors(409, 429))
 	api.Post(limited, "/login", s.login, api.Errors(401, 429))
 
 	private := api.Bearer(public, userID, s.authenticate)

@@ -121,7 +121,7 @@ func (r *remote) logIn(t *testing.T) {
 	t.Helper()
 	var session Session
 	ada := Credentials{"ada@example.com", password}
-	must(t, r.call("POST", "/signup", ada, 204, nil))
+	must(t, r.call("POST", "/signup", ada, 201, nil))
 	must(t, r.call("POST", "/login", ada, 200, &session))
 	r.token = session.Token
 }

@@ -21,6 +21,10 @@ type Credentials struct {
 	Password string `json:"password" validate:"required,min=8,max=256"`
 }
 
+type User struct {
+	Email string `json:"email"`
+}
+
 type Session struct {
 	Token   string    `json:"token"`
 	Expires time.Time `json:"expires"`
@@ -34,14 +38,14 @@ func me(c *app.Ctx) string {
 	return id
 }
 
-// signup does the same work and gives the same answer for an email that is taken, and leaves that account as it is.
-func (s *server) signup(c *app.Ctx, in Credentials) (api.None, error) {
+func (s *server) signup(c *app.Ctx, in Credentials) (User, error) {
 	hash, err := workers.HashPassword(c, in.Password).Await(c)
 	if err != nil {
-		return api.None{}, err
+		return User{}, err
 	}
-	return api.None{}, workers.Exec(c, s.db, `insert into users values ($1, $2, $3)
-		on conflict (email) do update set email = users.email`, rand.Text(), strings.ToLower(in.Email), hash).Err(c)
+	user, err := workers.QueryOne[User](c, s.db, "insert into users values ($1, $2, $3) on conflict do nothing returning email",
+		rand.Text(), strings.ToLower(in.Email), hash).Await(c)
+	return user, ifNoRows(err, app.Errorf(409, "that email has an account already"))
 }
 
 func (s *server) login(c *app.Ctx, in Credentials) (Session, error) {
