@@ -1,6 +1,10 @@
 package htmlreport
 
-import "github.com/oneloop-go/oneloop/loadtest"
+import (
+	"strings"
+
+	"github.com/oneloop-go/oneloop/loadtest"
+)
 
 // Freeze returns a page with the verdict, and one panel for each suspect, worst
 // first. stalls may be nil.
@@ -27,9 +31,7 @@ func Freeze(result *loadtest.FreezeResult, stalls []Stall) Page {
 			Subject: "probe", Main: f.Probe, After: f.After, Heavy: f.Suspect,
 			Figures: []Figure{{"verdict", string(f.Verdict)}},
 		}
-		if f.Summary != result.Summary {
-			p.About = f.Summary
-		}
+		p.About = strings.TrimPrefix(f.Summary, p.Name+" ")
 		if f.Probe != nil {
 			measured, p.Before = true, aloneBefore(result, f.Probe)
 			for _, call := range f.Calls {
