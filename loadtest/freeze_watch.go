@@ -51,6 +51,9 @@ func (s *search) watchProbe(ctx context.Context, d, warmup time.Duration) *watch
 		defer cancel()
 		w.result = r.load(runCtx, w.start)
 		w.result.Interrupted = ctx.Err() != nil
+		if r.rec.hitConnLimit {
+			w.result.Notices = nil // a freeze fills the connections, which is no fault of the generator
+		}
 	}()
 	return w
 }

@@ -33,6 +33,9 @@ func PrintLoad(w io.Writer, report *loadtest.Report) {
 		for _, notice := range r.Notices {
 			p.row("note", "%s", notice)
 		}
+		if n := r.Errors[loadtest.CauseCanceled].Count; n > 0 {
+			p.row("note", "the latency leaves out %s requests that were still waiting at the interrupt", grouped(n))
+		}
 		p.line("")
 	}
 	if n := len(report.Results); n > 1 {
@@ -75,7 +78,7 @@ func (p printer) result(title string, r *loadtest.Result) {
 		bars, top := spark(cols, 1, func(c column) float64 { return float64(c.failed) / float64(max(c.sent, 1)) })
 		p.row("failed", "%s  to %.3g%%", bars, 100*top)
 	}
-	p.axis(cols)
+	p.axis(r, cols)
 }
 
 func perSecond(rate float64) string {
@@ -85,8 +88,8 @@ func perSecond(rate float64) string {
 	return grouped(int64(rate + 0.5))
 }
 
-func (p printer) axis(cols []column) {
-	p.row("", "0 %*s", max(len(cols)-2, 0), seconds(cols[len(cols)-1].to))
+func (p printer) axis(r *loadtest.Result, cols []column) {
+	p.row("", "0 %*s", max(len(cols)-2, 0), seconds(min(cols[len(cols)-1].to, r.Elapsed)))
 }
 
 // PrintFreeze writes the evidence about each suspect, then the verdicts, worst first.
@@ -115,7 +118,7 @@ func PrintFreeze(w io.Writer, res *loadtest.FreezeResult) {
 			band.WriteString(mark)
 		}
 		p.row("calls (═)", "%s", band.String())
-		p.axis(cols)
+		p.axis(f.Probe, cols)
 
 		froze := 0
 		for _, call := range f.Calls {
@@ -124,8 +127,8 @@ func PrintFreeze(w io.Writer, res *loadtest.FreezeResult) {
 			}
 		}
 		p.row("held up", "for %v or more in %d of %d calls", res.Threshold, froze, len(f.Calls))
-		if f.Suspect.Failed > 0 {
-			p.row("note", "%d of the calls failed", f.Suspect.Failed)
+		if n := failed(f.Suspect); n > 0 {
+			p.row("note", "%d of the calls failed", n)
 		}
 	}
 	p.line("")
@@ -143,6 +146,9 @@ func PrintFreeze(w io.Writer, res *loadtest.FreezeResult) {
 
 func (p printer) phase(name string, r *loadtest.Result) {
 	if r != nil {
-		p.row(name, "%s %9s %9s", percentiles(r.Latency), grouped(r.Sent), grouped(r.Failed))
+		p.row(name, "%s %9s %9s", percentiles(r.Latency), grouped(r.Sent), grouped(failed(r)))
 	}
 }
+
+// failed leaves out the requests that the search itself abandoned.
+func failed(r *loadtest.Result) int64 { return r.Failed - r.Errors[loadtest.CauseCanceled].Count }
