@@ -27,6 +27,17 @@ type alarm struct {
 	serial   uint64
 	place    int // one more than its index in the heap; zero if it is not there
 	step     func()
+
+	// These two name it in a trace.
+	scope    *Scope
+	callback any // nil for Sleep
+}
+
+func (a *alarm) kind() string {
+	if a.callback == nil {
+		return "sleep"
+	}
+	return "timer"
 }
 
 // setAlarm needs Loop.mu.
@@ -36,6 +47,9 @@ func (l *Loop) setAlarm(a *alarm, d time.Duration) {
 	a.serial = l.timers.serial
 	a.deadline = now + min(max(d, time.Millisecond), math.MaxInt64-now)
 	heap.Push(&l.timers.alarms, a)
+	if tr := l.tracer.Load(); tr != nil {
+		tr.alarmSet(a)
+	}
 	if a.place == 1 {
 		l.windClock(now)
 	}
@@ -47,6 +61,7 @@ func (l *Loop) clearAlarm(a *alarm) {
 		return
 	}
 	heap.Remove(&l.timers.alarms, a.place-1)
+	l.traceEnd(a)
 	if len(l.timers.alarms) == 0 {
 		l.timers.clock.Stop()
 	}
@@ -68,7 +83,7 @@ func (l *Loop) ring() {
 	now := l.now()
 	for len(l.timers.alarms) > 0 && l.timers.alarms[0].deadline <= now {
 		due := heap.Pop(&l.timers.alarms).(*alarm)
-		mustPass = l.enqueue(turn{step: due.step}) || mustPass
+		mustPass = l.enqueue(turn{step: due.step, about: due}) || mustPass
 	}
 	if len(l.timers.alarms) > 0 {
 		l.windClock(now)

@@ -4,15 +4,20 @@ package loop
 // result. It does not make f run in parallel: f is on the loop, and blocking in
 // it blocks everyone. Loop only.
 func Async[T any](c Context, f func(*Task) (T, error)) *Promise[T] {
+	return async(c, f, f)
+}
+
+// async is Async for an f that wraps the user's own function, after which a trace names it.
+func async[T any](c Context, own any, f func(*Task) (T, error)) *Promise[T] {
 	p := newPromise[T](c, "Async")
-	p.creator.call(settling(c, p, f))
+	p.creator.call(settling(c, p, f).named("async", own))
 	return p
 }
 
 // Go is [Async] for a function that returns only an error. Loop only.
 func Go(c Context, f func(*Task) error) *Promise[Void] {
 	Of(c).mustHold("Go")
-	return Async(c, func(t *Task) (Void, error) { return Void{}, f(t) })
+	return async(c, f, func(t *Task) (Void, error) { return Void{}, f(t) })
 }
 
 // settling prepares a task whose result settles p.
@@ -33,10 +38,10 @@ func Then[T, U any](c Context, p *Promise[T], f func(*Task, T) (U, error)) *Prom
 	p.mustShare(next.loop)
 	p.subscribe(func() {
 		if p.err != nil {
-			p.loop.microtasks.push(turn{step: func() { next.fail(p.err) }})
+			p.loop.pushMicrotask(turn{step: func() { next.fail(p.err) }})
 			return
 		}
-		react(c, next, func(t *Task) (U, error) { return f(t, p.value) })
+		react(c, next, "then", f, func(t *Task) (U, error) { return f(t, p.value) })
 	})
 	return next
 }
@@ -49,20 +54,20 @@ func Catch[T any](c Context, p *Promise[T], f func(*Task, error) (T, error)) *Pr
 	p.mustShare(next.loop)
 	p.subscribe(func() {
 		if p.err == nil {
-			p.loop.microtasks.push(turn{step: func() { next.settle(p.value, nil) }})
+			p.loop.pushMicrotask(turn{step: func() { next.settle(p.value, nil) }})
 			return
 		}
-		react(c, next, func(t *Task) (T, error) { return f(t, p.err) })
+		react(c, next, "catch", f, func(t *Task) (T, error) { return f(t, p.err) })
 	})
 	return next
 }
 
-// react queues f as a microtask whose result settles next.
+// react queues f as a microtask whose result settles next. Kind and own name it in a trace.
 //
 // A reaction that awaits is, in JavaScript, an async callback: it returns a
 // promise, which next takes one more microtask to hear from. Taking the same step
 // keeps the order the same as Node's.
-func react[T any](c Context, next *Promise[T], f func(*Task) (T, error)) {
+func react[T any](c Context, next *Promise[T], kind string, own any, f func(*Task) (T, error)) {
 	l := next.loop
 	awaited := false
 	var value T
@@ -71,13 +76,13 @@ func react[T any](c Context, next *Promise[T], f func(*Task) (T, error)) {
 		return err
 	}, func(err error) {
 		if awaited {
-			l.microtasks.push(turn{step: func() { next.settle(value, err) }})
+			l.pushMicrotask(turn{step: func() { next.settle(value, err) }})
 		} else {
 			next.settle(value, err)
 		}
 	})
 	reaction.extras().onSuspend = func() { awaited = true }
-	l.microtasks.push(turn{fiber: reaction})
+	l.pushMicrotask(turn{fiber: reaction.named(kind, own)})
 }
 
 func (p *cell) mustShare(l *Loop) {

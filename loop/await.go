@@ -89,7 +89,7 @@ func newWaiter(f *fiber, ctx context.Context) *waiter {
 // resume queues the fiber as a microtask. The caller has the baton.
 func (w *waiter) resume() {
 	if !w.claimed.Swap(true) {
-		w.fiber.scope.label.loop.microtasks.push(turn{fiber: w.fiber})
+		w.fiber.scope.label.loop.pushMicrotask(turn{fiber: w.fiber})
 	}
 }
 
@@ -107,6 +107,9 @@ func (w *waiter) suspend() {
 	l.mu.Unlock()
 
 	l.endTurn(f)
+	if tr := l.tracer.Load(); tr != nil {
+		tr.turnEnded(f, PlaceAwaiting)
+	}
 	l.pass()
 	select {
 	case <-f.wake:

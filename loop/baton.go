@@ -23,6 +23,7 @@ const spins = 2000
 type turn struct {
 	fiber   *fiber
 	step    func()
+	about   any // what a trace knows a step by
 	arrived instant
 }
 
@@ -47,11 +48,32 @@ func (l *Loop) pass() bool {
 			l.quiet.raise()
 			return false
 		case next.step != nil:
-			next.step()
+			l.runStep(next)
 		case next.fiber.grant():
 			return true
+		default:
+			l.traceEnd(next.fiber) // it has stopped waiting
 		}
 	}
+}
+
+func (l *Loop) runStep(t turn) {
+	tr := l.tracer.Load()
+	if tr == nil {
+		t.step()
+		return
+	}
+	tr.movedByHolder(t.key(), PlaceRunning)
+	t.step()
+	tr.turnEnded(t.key(), PlaceDone)
+}
+
+// pushMicrotask needs the baton.
+func (l *Loop) pushMicrotask(t turn) {
+	if tr := l.tracer.Load(); tr != nil {
+		tr.movedByHolder(t.key(), PlaceMicrotasks)
+	}
+	l.microtasks.push(t)
 }
 
 func (l *Loop) popCaller() (turn, bool) {
@@ -88,6 +110,9 @@ func (l *Loop) popTask() (turn, bool) {
 // the caller now has the baton, and must pass it once it has unlocked.
 func (l *Loop) enqueue(t turn) (mustPass bool) {
 	t.arrived = l.now()
+	if tr := l.tracer.Load(); tr != nil {
+		tr.moved(t.key(), PlaceTasks)
+	}
 	l.tasks.push(t)
 	return l.baton.Swap(batonWanted) == batonFree
 }
@@ -139,6 +164,7 @@ func (l *Loop) enter(f *fiber, t *Task, patience context.Context, body func(*Tas
 		}
 	}
 	if l.closed.Load() { // it closed during the wait
+		l.traceEnd(f)
 		l.pass()
 		return ErrClosed
 	}
@@ -150,6 +176,7 @@ func (l *Loop) enter(f *fiber, t *Task, patience context.Context, body func(*Tas
 func (l *Loop) leave(f *fiber) {
 	l.retire(f)
 	l.endTurn(f)
+	l.traceEnd(f)
 	if l.pass() && f.guest {
 		// The new holder is next in line on this goroutine's processor. Let it
 		// run, or the whole loop waits while this goroutine writes a response.

@@ -8,7 +8,7 @@ import "context"
 // which fails the promise. Loop only.
 func FromCallback[T any](c Context, start func(done func(error, T))) *Promise[T] {
 	p := newPromise[T](c, "FromCallback")
-	settle := expect(p)
+	settle := expect(p, "callback")
 	var zero T
 	unwatch := context.AfterFunc(c, func() { settle(zero, cancellation(c)) })
 	done := func(err error, v T) {
@@ -22,7 +22,7 @@ func FromCallback[T any](c Context, start func(done func(error, T))) *Promise[T]
 		if panicked != nil {
 			done(panicked, zero)
 		}
-	}))
+	}).named("async", start))
 	return p
 }
 
@@ -33,6 +33,7 @@ func ToCallback[T any](c Context, p *Promise[T], callback func(*Task, error, T))
 	l.mustHold("ToCallback")
 	p.mustShare(l)
 	p.subscribe(func() {
-		l.microtasks.push(turn{fiber: newCallback(c, func(t *Task) { callback(t, p.err, p.value) })})
+		reaction := newCallback(c, func(t *Task) { callback(t, p.err, p.value) })
+		l.pushMicrotask(turn{fiber: reaction.named("callback", callback)})
 	})
 }

@@ -57,7 +57,7 @@ func (e *Emitter[T]) Emit(c Context, event T) int {
 			ln.remove()
 		}
 		called++
-		caller.call(newCallback(ln.c, func(t *Task) { call(t, event) }))
+		caller.call(newCallback(ln.c, func(t *Task) { call(t, event) }).named("listener", call))
 	}
 	return called
 }

@@ -101,6 +101,7 @@ func (f *fiber) queueUp(patience context.Context) error {
 	f.fresh = false
 	err := cancellation(patience)
 	if err != nil { // it ended just ahead of the turn
+		l.traceEnd(f)
 		l.pass()
 	}
 	return err
@@ -132,6 +133,9 @@ func (f *fiber) call(callee *fiber) {
 	f.listen()
 	l.callers = append(l.callers, f)
 	l.endTurn(f)
+	if tr := l.tracer.Load(); tr != nil {
+		tr.movedByHolder(f, PlaceCalling)
+	}
 	callee.grant()
 	<-f.wake
 	l.beginTurn(f)

@@ -34,7 +34,7 @@ func (l *Loop) Run(ctx context.Context, main func(*Task) error) error {
 		if err != nil {
 			abort()
 		}
-	})})
+	}).named("main", main)})
 
 	drained := l.Drain(running) == nil
 	finished := returned.Load()

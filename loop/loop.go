@@ -31,7 +31,8 @@ type Options struct {
 // called from any goroutine.
 type Loop struct {
 	baton   atomic.Int32
-	current atomic.Pointer[fiber] // the holder; nil between turns
+	current atomic.Pointer[fiber]  // the holder; nil between turns
+	tracer  atomic.Pointer[tracer] // nil unless somebody is tracing
 
 	// Whoever has the baton owns these.
 	callers    []*fiber // each waits for an async function to suspend or end
@@ -114,7 +115,7 @@ func (l *Loop) Do(ctx context.Context, f func(*Task) error) error {
 // can outrun the loop should use [Loop.Do].
 func Post(c Context, f func(*Task)) error {
 	l := Of(c)
-	task := turn{fiber: newCallback(c, f)}
+	task := turn{fiber: newCallback(c, f).named("task", f)}
 	l.mu.Lock() // so that Close either refuses the task or waits for it
 	if l.closed.Load() {
 		l.mu.Unlock()
@@ -129,7 +130,7 @@ func Post(c Context, f func(*Task)) error {
 func Microtask(c Context, f func(*Task)) {
 	l := Of(c)
 	l.mustHold("Microtask")
-	l.microtasks.push(turn{fiber: newCallback(c, f)})
+	l.pushMicrotask(turn{fiber: newCallback(c, f).named("microtask", f)})
 }
 
 // An instant is a reading of a loop's monotonic clock. Zero means "never".

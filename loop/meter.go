@@ -47,6 +47,9 @@ func (l *Loop) beginTurn(f *fiber) {
 		s.timing.Awaiting += ready - s.lastTurn
 	}
 	l.current.Store(f)
+	if tr := l.tracer.Load(); tr != nil {
+		tr.movedByHolder(f, PlaceRunning)
+	}
 	pprof.SetGoroutineLabels(s.label.profile)
 }
 

@@ -15,7 +15,7 @@ func Offload[T any](c Context) (p *Promise[T], ctx context.Context, settle func(
 	p = newPromise[T](c, "Offload")
 	ctx, cancel := context.WithCancelCause(c)
 	p.cancelJob = cancel
-	finish := expect(p)
+	finish := expect(p, "job")
 	return p, ctx, func(v T, err error) {
 		finish(v, err)
 		cancel(nil)
@@ -23,9 +23,13 @@ func Offload[T any](c Context) (p *Promise[T], ctx context.Context, settle func(
 }
 
 // expect keeps the loop busy until the function that it returns has been called,
-// from any goroutine, to queue the settling of p as a task.
-func expect[T any](p *Promise[T]) func(T, error) {
+// from any goroutine, to queue the settling of p as a task. Kind names it in a trace.
+func expect[T any](p *Promise[T], kind string) func(T, error) {
 	l := p.loop
+	if tr := l.tracer.Load(); tr != nil {
+		tr.made(&p.cell, kind, p.owner.scope, nil)
+		tr.moved(&p.cell, PlaceOutside)
+	}
 	l.mu.Lock()
 	l.offloaded++
 	l.mu.Unlock()
@@ -37,6 +41,6 @@ func expect[T any](p *Promise[T]) func(T, error) {
 		}
 		l.mu.Lock()
 		l.offloaded--
-		l.postAndUnlock(turn{step: func() { p.settle(v, err) }})
+		l.postAndUnlock(turn{step: func() { p.settle(v, err) }, about: &p.cell})
 	}
 }

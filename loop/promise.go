@@ -176,7 +176,7 @@ func (p *cell) abandon() {
 
 // after runs step as a microtask once p has settled.
 func (p *cell) after(step func()) *list.Element {
-	return p.subscribe(func() { p.loop.microtasks.push(turn{step: step}) })
+	return p.subscribe(func() { p.loop.pushMicrotask(turn{step: step}) })
 }
 
 // dismiss lets go of a settled promise that needs no report, or no further one.

@@ -20,7 +20,7 @@ type Timer struct {
 func Sleep(c Context, d time.Duration) error {
 	l := Of(c)
 	w := newWaiter(l.mustHold("Sleep"), c)
-	a := &alarm{step: w.resume}
+	a := &alarm{step: w.resume, scope: w.fiber.scope}
 	l.mu.Lock()
 	l.setAlarm(a, d)
 	l.mu.Unlock()
@@ -38,9 +38,9 @@ func Sleep(c Context, d time.Duration) error {
 func After(c Context, d time.Duration, f func(*Task)) *Timer {
 	l := Of(c)
 	l.mustHold("After")
-	return l.startTimer(c, d, func(tm *Timer) {
+	return l.startTimer(c, d, f, func(tm *Timer) {
 		if tm.Stop() && c.Err() == nil {
-			l.microtasks.push(turn{fiber: newCallback(c, f)})
+			tm.fire(newCallback(c, f))
 		}
 	})
 }
@@ -52,7 +52,7 @@ func Every(c Context, d time.Duration, f func(*Task)) *Timer {
 	l := Of(c)
 	l.mustHold("Every")
 	running := false
-	return l.startTimer(c, d, func(tm *Timer) {
+	return l.startTimer(c, d, f, func(tm *Timer) {
 		if tm.isStopped() || c.Err() != nil {
 			return
 		}
@@ -71,12 +71,12 @@ func Every(c Context, d time.Duration, f func(*Task)) *Timer {
 			awaited = true
 			tm.rearm(d)
 		}
-		l.microtasks.push(turn{fiber: run})
+		tm.fire(run)
 	})
 }
 
-func (l *Loop) startTimer(c Context, d time.Duration, due func(*Timer)) *Timer {
-	tm := &Timer{loop: l}
+func (l *Loop) startTimer(c Context, d time.Duration, f func(*Task), due func(*Timer)) *Timer {
+	tm := &Timer{loop: l, alarm: alarm{scope: c.task().scope, callback: f}}
 	tm.alarm.step = func() { due(tm) }
 	ctx := child(c)
 	_ = ctx.Done() // may call an Origin, which must not happen under the lock
@@ -87,6 +87,14 @@ func (l *Loop) startTimer(c Context, d time.Duration, due func(*Timer)) *Timer {
 	l.timers.add(tm)
 	l.setAlarm(&tm.alarm, d)
 	return tm
+}
+
+// fire gives the rest of a due timer's turn to its callback: no microtask is ahead of it.
+func (tm *Timer) fire(callback *fiber) {
+	if tr := tm.loop.tracer.Load(); tr != nil {
+		tr.alarmFired(&tm.alarm, callback)
+	}
+	tm.loop.microtasks.push(turn{fiber: callback})
 }
 
 // Stop keeps the timer from firing again, even if it is already due, and reports

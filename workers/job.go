@@ -44,16 +44,17 @@ func Do(c loop.Context, pool *Pool, job func(context.Context) error) *loop.Promi
 func Run[T any](c loop.Context, pool *Pool, job func(context.Context) (T, error)) *loop.Promise[T] {
 	loop.MustHold(c, "workers.Run")
 	promise, ctx, settle := loop.Offload[T](c)
-	queue(ctx, c, pool, job, settle)
+	queue(ctx, c, promise, pool, job, settle)
 	return promise
 }
 
 // queue has pool run job under ctx, and calls settle exactly once.
-func queue[T any](ctx context.Context, owner loop.Context, pool *Pool, job func(context.Context) (T, error), settle func(T, error)) {
+func queue[T any](ctx context.Context, owner loop.Context, promise *loop.Promise[T], pool *Pool, job func(context.Context) (T, error), settle func(T, error)) {
 	var value T
 	pool.submit(&work{
-		owner: owner,
-		ctx:   ctx,
+		owner:   owner,
+		promise: promise,
+		ctx:     ctx,
 		run: func() (err error) {
 			value, err = job(ctx)
 			return err

@@ -36,6 +36,7 @@ type Pool struct {
 	opts    Options
 	queue   list.List // of *work
 	workers int       // goroutines, busy or not
+	desks   []*work   // what each worker runs, or nil
 	closed  bool
 	gone    chan struct{} // closed when a closed pool's last worker has left
 	stats   Stats
@@ -43,10 +44,11 @@ type Pool struct {
 
 // work is a job, whatever its type.
 type work struct {
-	owner loop.Context
-	ctx   context.Context
-	run   func() error
-	done  func(error) // called exactly once
+	owner   loop.Context
+	promise loop.Waiter // what a trace knows it by
+	ctx     context.Context
+	run     func() error
+	done    func(error) // called exactly once
 
 	queued  time.Time
 	place   *list.Element // nil once it has left the queue
@@ -97,6 +99,7 @@ func (p *Pool) enqueue(w *work) error {
 
 	w.queued = time.Now()
 	w.place = p.queue.PushBack(w)
+	loop.TraceJob(w.owner, w.promise, p.name, 0)
 	w.unwatch = context.AfterFunc(w.ctx, func() { p.withdraw(w) })
 	if p.workers <= unfinished && p.workers < p.opts.Workers {
 		p.hire()
@@ -123,15 +126,21 @@ func (p *Pool) withdraw(w *work) {
 
 // hire needs p.mu.
 func (p *Pool) hire() {
+	p.desks = append(p.desks, nil)
+	p.seat(len(p.desks) - 1)
+}
+
+// seat starts a worker at a desk. It needs p.mu.
+func (p *Pool) seat(desk int) {
 	p.workers++
 	if p.opts.LowPriority {
-		procs.GoLowPriority(p.serve)
+		procs.GoLowPriority(func() { p.serve(desk) })
 	} else {
-		go p.serve()
+		go p.serve(desk)
 	}
 }
 
-func (p *Pool) serve() {
+func (p *Pool) serve(desk int) {
 	pprof.SetGoroutineLabels(pprof.WithLabels(context.Background(), pprof.Labels("pool", p.name)))
 	dismissed := false
 	defer func() {
@@ -139,20 +148,20 @@ func (p *Pool) serve() {
 		defer p.mu.Unlock()
 		p.workers--
 		if !dismissed { // a job called runtime.Goexit
-			p.hire()
+			p.seat(desk)
 		}
 		if p.closed && p.workers == 0 {
 			close(p.gone)
 		}
 	}()
-	for w := p.take(); w != nil; w = p.take() {
-		p.perform(w)
+	for w := p.take(desk); w != nil; w = p.take(desk) {
+		p.perform(desk, w)
 	}
 	dismissed = true
 }
 
 // take waits for a job. It returns nil when the pool is closed and empty.
-func (p *Pool) take() *work {
+func (p *Pool) take(desk int) *work {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for {
@@ -161,6 +170,8 @@ func (p *Pool) take() *work {
 			w := p.queue.Remove(p.queue.Front()).(*work)
 			w.place = nil
 			p.stats.Running++
+			p.desks[desk] = w
+			loop.TraceJob(w.owner, w.promise, p.name, desk+1)
 			return w
 		case p.closed:
 			return nil
@@ -169,7 +180,7 @@ func (p *Pool) take() *work {
 	}
 }
 
-func (p *Pool) perform(w *work) {
+func (p *Pool) perform(desk int, w *work) {
 	w.unwatch()
 	began := time.Now()
 	err := w.ctx.Err() // cancelled a moment ago, and not yet withdrawn
@@ -180,6 +191,7 @@ func (p *Pool) perform(w *work) {
 		}
 		p.mu.Lock()
 		p.stats.Running--
+		p.desks[desk] = nil
 		if ran {
 			p.stats.book(began.Sub(w.queued), time.Since(began), err)
 		} else {

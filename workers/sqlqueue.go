@@ -40,7 +40,7 @@ func databaseJob[T any](c loop.Context, db *sql.DB, writes bool, job func(contex
 
 	promise, ctx, settle := loop.Offload[T](c)
 	submit := func() {
-		queue(ctx, c, pools.IO, func(ctx context.Context) (T, error) {
+		queue(ctx, c, promise, pools.IO, func(ctx context.Context) (T, error) {
 			value, err := job(ctx)
 			return value, asCancellation(ctx, err)
 		}, func(value T, err error) {
