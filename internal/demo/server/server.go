@@ -37,7 +37,7 @@ func New(opts Options) *app.App {
 	}
 	handlers.Health(a)
 	metrics.Mount(a)
-	inspector.Mount(a, inspector.Options{ReadSource: readSource})
+	inspector.Mount(a, inspector.Options{Probe: "/ping", Buttons: buttons(), ReadSource: readSource})
 
 	a.Get("/ping", func(c *app.Ctx) error { return c.Text(http.StatusOK, "pong") })
 	a.Get("/json", hello)
@@ -72,6 +72,24 @@ func New(opts Options) *app.App {
 	a.Get("/blocking/rows", h.rowsBlocking)
 	a.Get("/nonblocking/rows", h.rowsNonblocking)
 	return a
+}
+
+// buttons offers each pair of heavy routes, with enough work for a class to watch.
+func buttons() (all []inspector.Button) {
+	for _, mode := range []string{"blocking", "nonblocking"} {
+		for _, b := range []inspector.Button{
+			{Label: "wait", Path: "?ms=3000"},
+			{Label: "disk"},
+			{Label: "crypto"},
+			{Label: "json", Method: http.MethodPost, Body: `{"id":1,"name":"user 1","tags":["a","b"]}`, Repeat: 400_000},
+			{Label: "upstream", Path: "?ms=1500"},
+			{Label: "rows", Path: "?n=300000"},
+		} {
+			b.Row, b.Path = mode, "/"+mode+"/"+b.Label+b.Path
+			all = append(all, b)
+		}
+	}
+	return all
 }
 
 // readSource quotes from the executable, which a class has without the repository.

@@ -1,0 +1,116 @@
+package inspector
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/oneloop-go/oneloop/app"
+	"github.com/oneloop-go/oneloop/loop"
+)
+
+const (
+	window       = 10 * time.Second // what "recent" means for delay and routes
+	shownInPlace = 16
+	shownStalls  = 32
+	shownRoutes  = 12
+)
+
+// live is what the page polls for. It is the page's own, and has no version. Its times count from now.
+type live struct {
+	scene
+	Counts    map[string]int `json:"counts"` // by place, as Events has only the first few of each
+	DelayMS   float64        `json:"delay_ms"`
+	P99MS     float64        `json:"p99_ms"`
+	Busy      float64        `json:"busy"`
+	Stalled   bool           `json:"stalled"`
+	Routes    []route        `json:"routes"`
+	Stalls    []stall        `json:"stalls"`
+	Requests  []request      `json:"requests"`
+	Recording *progress      `json:"recording"`
+}
+
+type route struct {
+	Name   string  `json:"name"`
+	LoopMS float64 `json:"loop_ms"`
+	Turns  int64   `json:"turns"`
+}
+
+func (w *watcher) serveLive(c *app.Ctx) error {
+	view, err := w.look()
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, view)
+}
+
+func (w *watcher) look() (*live, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err := w.watch(); err != nil {
+		return nil, err
+	}
+	now, stats := time.Now(), w.loop.Stats()
+	if n := len(w.history); n == 0 || stats.Uptime-w.history[n-1].Uptime >= time.Second {
+		w.history = append(w.history, stats)
+	}
+	for len(w.history) > 1 && stats.Uptime-w.history[1].Uptime >= window {
+		w.history = w.history[1:]
+	}
+	recent, spots := stats.Since(w.history[0]), w.board.current()
+
+	view := &live{
+		DelayMS: milliseconds(w.loop.Lag()), P99MS: milliseconds(recent.Delay.Quantile(0.99)), Busy: recent.Utilisation(),
+		Routes: rank(w.history[0], stats, spots, now), Stalls: w.stalls.latest(shownStalls),
+		Requests: w.requests.recent(now), Recording: w.board.progress(),
+	}
+	if n := len(view.Stalls); n > 0 {
+		view.Stalled = !view.Stalls[n-1].Ended && stats.Blocked > 0
+	}
+	if w.left != nil {
+		view.Recording = &progress{Steps: len(w.left.Events) - w.left.Opening, Full: true}
+	}
+	var shown []step
+	shown, view.Counts = fronts(spots)
+	view.scene = newScene(shown, now, w.loop, w.sources)
+	return view, nil
+}
+
+// fronts returns the first few in each place, and how many each has in all.
+func fronts(spots []*spot) (shown []step, counts map[string]int) {
+	counts = map[string]int{}
+	slices.SortStableFunc(spots, func(a, b *spot) int { return a.Due.Compare(b.Due) }) // only timers have one
+	for _, s := range spots {
+		place := string(s.To)
+		if s.Pool != "" {
+			place += ":" + s.Pool
+		}
+		if counts[place]++; counts[place] <= shownInPlace || s.To == loop.PlaceWorker {
+			shown = append(shown, step{Move: s.Move})
+		}
+	}
+	return shown, counts
+}
+
+// rank orders routes by their loop time between two snapshots. The loop books a turn at its end, so
+// the running one is added here.
+func rank(earlier, later loop.Stats, spots []*spot, now time.Time) []route {
+	before := map[string]loop.LabelStats{}
+	for _, b := range earlier.Labels {
+		before[b.Name] = b
+	}
+	running := slices.IndexFunc(spots, func(s *spot) bool { return s.To == loop.PlaceRunning })
+	routes := []route{}
+	for _, b := range later.Labels {
+		took, turns := b.Time-before[b.Name].Time, b.Turns-before[b.Name].Turns
+		if running >= 0 && spots[running].Work.Label == b.Name && later.Holder == b.Name {
+			took, turns = took+max(now.Sub(spots[running].At), 0), turns+1
+		}
+		if turns > 0 {
+			routes = append(routes, route{b.Name, milliseconds(took), turns})
+		}
+	}
+	slices.SortStableFunc(routes, func(a, b route) int { return cmp.Compare(b.LoopMS, a.LoopMS) })
+	return routes[:min(len(routes), shownRoutes)]
+}

@@ -1,0 +1,95 @@
+
+// The three panels under the live board.
+
+const WATERFALL_ROWS = 8;
+
+function sized(className, share) {
+  const node = el("i", className);
+  node.style.width = `${100 * share}%`;
+  return node;
+}
+
+// episodes groups the requests that were slow at the same time, the newest group first. While
+// none was slow, the latest quick ones make one group.
+function episodes(requests) {
+  requests = requests.toSorted((a, b) => a.ms - b.ms);
+  const slow = requests.filter((r) => r.kind !== "quick");
+  const groups = [];
+  for (const r of slow.length ? slow : requests.slice(-WATERFALL_ROWS)) {
+    if (!groups.length || (slow.length && r.ms > groups[0].end)) groups.unshift({ start: r.ms, end: r.ms, requests: [] });
+    groups[0].requests.push(r);
+    groups[0].end = Math.max(groups[0].end, r.ms + r.duration_ms);
+  }
+  return groups;
+}
+
+function drawWaterfall(requests) {
+  const groups = [];
+  let room = WATERFALL_ROWS;
+  for (const { requests: all } of episodes(requests)) {
+    if (room === 0) break;
+    const limit = all[0].kind === "quick" ? room : Math.min(room, 5);
+    const culprits = all.filter((r) => r.kind === "culprit").slice(-Math.ceil(limit / 2));
+    const chosen = new Set([...new Set([...culprits, ...all.toReversed()])].slice(0, limit));
+    groups.push(all.filter((r) => chosen.has(r)));
+    room -= chosen.size;
+  }
+  const scale = Math.max(...groups.flatMap((group) => group.map((r) => r.ms + r.duration_ms - group[0].ms)), 1);
+
+  const rows = groups.flatMap((group) => group.map((r, i) => {
+    const rest = r.duration_ms - r.wait_ms - r.loop_ms - r.await_ms;
+    const parts = Object.entries({ gap: r.ms - group[0].ms, wait: r.wait_ms, loop: r.loop_ms, await: r.await_ms, rest })
+      .filter(([part, ms]) => part === "loop" || ms / scale > 0.002);
+    const row = el("li", `${r.kind} ${i === 0 ? "opens" : ""}`,
+      el("span", "name", r.route, r.status >= 400 && ` → ${r.status}`),
+      el("span", "bar", ...parts.map(([part, ms]) => sized(part, ms / scale))),
+      el("span", "time", duration(r.duration_ms)),
+      el("span", "role", { culprit: "culprit", victim: "victim" }[r.kind]));
+    row.title = `${r.route}: ${r.status}\nwaiting for the loop ${duration(r.wait_ms)}, on the loop ${duration(r.loop_ms)}, ` +
+      `awaiting ${duration(r.await_ms)}, reading and writing ${duration(rest)}`;
+    return row;
+  }));
+  $("#waterfall ol").replaceChildren(...(rows.length ? rows : [el("li", "none", "No request since this page was opened.")]));
+}
+
+function drawRoutes(routes) {
+  const rows = routes.map((r) => el("li", "",
+    el("span", "name", r.name), el("b", "", duration(r.loop_ms)),
+    el("span", "bar", sized("loop", r.loop_ms / Math.max(routes[0].loop_ms, 10))), el("small", "", count(r.turns, "turn"))));
+  $("#routes ol").replaceChildren(...(rows.length ? rows : [el("li", "none", "Nothing has run.")]));
+}
+
+const stallRows = new Map(); // by route; kept, so that an open stack stays open and text can be selected
+
+// drawStalls shows each route's latest stall. Most stalls have no stack, so that is the route's latest too.
+function drawStalls(stalls) {
+  const routes = new Map();
+  for (const stall of stalls) {
+    const earlier = routes.get(stall.route);
+    routes.delete(stall.route);
+    routes.set(stall.route, { stall, traced: stall.stack.length ? stall : earlier?.traced });
+  }
+  const rows = [...routes].reverse().map(([route, { stall, traced }]) => {
+    const row = stallRows.get(route) ?? el("li", "", el("p", "", el("span", "name", route), el("b")), el("small"), el("div"));
+    row.className = stall.ended ? "" : "ongoing";
+    const put = (node, text) => node.textContent === text || (node.textContent = text);
+    put(row.querySelector("b"), duration(stall.duration_ms));
+    put(row.querySelector("small"), `${stall.ended ? `at ${new Date(stall.began).toLocaleTimeString("en-GB")}` : "now"}, holding up ${count(stall.waited, "task")}` +
+      (traced && traced !== stall ? "; earlier stack:" : ""));
+    if (traced && row.dataset.traced !== traced.began) {
+      row.dataset.traced = traced.began;
+      const details = el("details", "",
+        el("summary", "", traced.source ? `${fileLine(traced.source)} ${functionName(traced.source)}` : "stack"),
+        el("pre", "", traced.stack.map((f) => `${lastPart(f.function)}\n  ${fileLine(f)}`).join("\n")));
+      details.open = row.querySelector("details")?.open;
+      row.lastChild.replaceChildren(...(traced.source?.text ? [el("code", "", traced.source.text)] : []), details);
+    }
+    return [route, row];
+  });
+  const list = $("#stalls ol");
+  if (rows.length !== stallRows.size || !list.firstChild || rows.some(([, row], i) => list.children[i] !== row)) {
+    list.replaceChildren(...(rows.length ? rows.map(([, row]) => row) : [el("li", "none", "None so far.")]));
+  }
+  stallRows.clear();
+  rows.forEach(([route, row]) => stallRows.set(route, row));
+}

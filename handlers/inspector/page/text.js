@@ -1,0 +1,42 @@
+"use strict";
+// The scripts are joined into one, in the order that page.go gives. Text enters the page only
+// through el and textContent, and so never as markup.
+
+const $ = (selector) => document.querySelector(selector);
+
+function el(tag, className, ...children) {
+  const node = document.createElement(tag);
+  if (className) node.className = className;
+  node.append(...children.filter((child) => child));
+  return node;
+}
+
+function duration(ms) {
+  ms = Math.max(ms, 0);
+  if (ms >= 999.5) return `${(ms / 1000).toFixed(ms < 10000 ? 2 : 0)} s`;
+  if (ms >= 10 || ms === 0) return `${ms.toFixed(0)} ms`;
+  return `${ms.toFixed(ms < 0.1 ? 2 : 1)} ms`;
+}
+
+const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+const lastPart = (path) => path.slice(path.lastIndexOf("/") + 1);
+const fileLine = (frame) => `${lastPart(frame.file)}:${frame.line}`;
+
+// "example.com/shop.(*cart).add.func1" becomes "cart.add.func1".
+function functionName(frame) {
+  const name = lastPart(frame.function.replaceAll("[...]", ""));
+  return name.slice(name.indexOf(".") + 1).replace(/[(*)]/g, "");
+}
+
+// The name by which captions and exports know a piece of work.
+function nameOf(work) {
+  if (work.kind === "request") return work.route;
+  if (work.kind === "step") return "promise bookkeeping";
+  if (work.source) return `${work.kind} ${functionName(work.source)} (${fileLine(work.source)})`;
+  return work.route ? `${work.kind} of ${work.route}` : work.kind;
+}
+
+function tell(selector, message) {
+  $(selector).textContent = message;
+  $(selector).hidden = !message;
+}

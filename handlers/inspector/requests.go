@@ -1,0 +1,109 @@
+package inspector
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/oneloop-go/oneloop/app"
+)
+
+const (
+	keptOfKind = 24
+	noticeable = 20 * time.Millisecond
+)
+
+// Requests are kept by kind, or a flood of victims or of quick ones would push out the culprit.
+const (
+	kindQuick   = "quick"
+	kindSlow    = "slow"    // awaited, or was slow to read or write
+	kindVictim  = "victim"  // waited for the loop
+	kindCulprit = "culprit" // kept the loop
+)
+
+// A requestLog keeps the latest requests while somebody watches.
+type requestLog struct {
+	watched atomic.Bool
+
+	mu    sync.Mutex
+	kinds map[string][]ended // nil while nobody watches
+}
+
+type ended struct {
+	route  string
+	at     time.Time
+	result app.Result
+}
+
+type request struct {
+	Kind       string  `json:"kind"`
+	Route      string  `json:"route"`
+	Status     int     `json:"status"`
+	MS         float64 `json:"ms"` // when it arrived
+	DurationMS float64 `json:"duration_ms"`
+	WaitMS     float64 `json:"wait_ms"`
+	LoopMS     float64 `json:"loop_ms"`
+	AwaitMS    float64 `json:"await_ms"`
+}
+
+// collect is middleware, because [app.App.Observe] would have every request read the clock once
+// more, whether or not anybody watches.
+func (l *requestLog) collect(next app.Handler) app.Handler {
+	return func(c *app.Ctx) error {
+		if l.watched.Load() && !c.RouteIsOffLoop() {
+			route := c.Route()
+			c.OnEndOffLoop(func(result app.Result) { l.add(route, result) })
+		}
+		return next(c)
+	}
+}
+
+func (l *requestLog) add(route string, result app.Result) {
+	kind := kindQuick
+	switch {
+	case result.Timing.Running >= noticeable:
+		kind = kindCulprit
+	case result.Timing.Waiting >= noticeable:
+		kind = kindVictim
+	case result.Duration >= noticeable:
+		kind = kindSlow
+	}
+	result.Err = nil // it may hold anything
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.kinds != nil {
+		l.kinds[kind] = keep(l.kinds[kind], ended{route, time.Now(), result}, keptOfKind)
+	}
+}
+
+func (l *requestLog) open() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.kinds = map[string][]ended{}
+	l.watched.Store(true)
+}
+
+func (l *requestLog) close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.kinds = nil
+	l.watched.Store(false)
+}
+
+// recent counts its times from now, and has no order.
+func (l *requestLog) recent(now time.Time) []request {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	requests := []request{}
+	for kind, all := range l.kinds {
+		for _, e := range all {
+			r := e.result
+			requests = append(requests, request{
+				Kind: kind, Route: e.route, Status: r.Status,
+				MS: milliseconds(e.at.Sub(now) - r.Duration), DurationMS: milliseconds(r.Duration),
+				WaitMS: milliseconds(r.Timing.Waiting), LoopMS: milliseconds(r.Timing.Running), AwaitMS: milliseconds(r.Timing.Awaiting),
+			})
+		}
+	}
+	return requests
+}
