@@ -22,12 +22,14 @@ type commands struct {
 	Load   loadCommand   `cmd:"" help:"Send load to any HTTP server, and report latency, throughput and errors."`
 	Freeze freezeCommand `cmd:"" help:"Find out whether one route of any HTTP server freezes another."`
 	New    newCommand    `cmd:"" help:"Write a small, tested API into a new folder."`
+	Vet    vetCommand    `cmd:"" help:"Find code that blocks the loop, uses its state from a job, or races across an await."`
 }
 
 // A usageError is a mistake in the command line or the environment.
 type usageError struct{ error }
 
 func main() {
+	answerGoVet()
 	parser := kong.Must(&commands{},
 		kong.Name("oneloop"),
 		kong.Description("An event-loop HTTP framework for Go, and the tools to see its loop freeze."),

@@ -1,0 +1,218 @@
+package vet
+
+import (
+	"go/ast"
+	"go/types"
+	"slices"
+)
+
+// A search remembers the variables and functions that it has been through.
+type search map[any]bool
+
+func (s search) first(key any) bool {
+	seen := s[key]
+	s[key] = true
+	return !seen
+}
+
+// resolve returns the functions, readers and marked values that e may be or hold. It takes no
+// account of the order of statements, and treats a field as one variable. A parameter of in, or
+// of a function around it, stands for itself; any other stands for its arguments.
+func (g *graph) resolve(e ast.Expr, in *function, s search) []*function {
+	e = ast.Unparen(e)
+	if device, ok := g.device(e); ok {
+		return device
+	}
+	switch e := e.(type) {
+	case *ast.FuncLit:
+		return []*function{g.literals[e]}
+	case *ast.Ident, *ast.SelectorExpr:
+		switch object := g.object(e).(type) {
+		case *types.Func:
+			return []*function{g.function(g.implementation(e, object))}
+		case *types.Var:
+			return g.resolveVariable(object.Origin(), in, s)
+		}
+	case *ast.IndexExpr:
+		return g.resolve(e.X, in, s)
+	case *ast.IndexListExpr:
+		return g.resolve(e.X, in, s)
+	case *ast.SliceExpr:
+		return g.resolve(e.X, in, s)
+	case *ast.StarExpr:
+		return g.resolve(e.X, in, s)
+	case *ast.UnaryExpr:
+		return g.resolve(e.X, in, s)
+	case *ast.TypeAssertExpr:
+		return g.resolve(e.X, in, s)
+	case *ast.KeyValueExpr:
+		return g.resolve(e.Value, in, s)
+	case *ast.CompositeLit:
+		// Of structs, only the framework's options stand for their fields.
+		t := g.TypeOf(e)
+		if is[*types.Slice](t) || is[*types.Map](t) || is[*types.Array](t) || inFramework(typeName(t)) {
+			return g.resolveAll(e.Elts, in, s)
+		}
+	case *ast.CallExpr:
+		return g.resolveCall(e, in, s)
+	}
+	return nil
+}
+
+func (g *graph) resolveAll(list []ast.Expr, in *function, s search) (found []*function) {
+	for _, e := range list {
+		found = append(found, g.resolve(e, in, s)...)
+	}
+	return found
+}
+
+func (g *graph) resolveVariable(v *types.Var, in *function, s search) []*function {
+	if !s.first(v) {
+		return nil
+	}
+	found := g.resolveAll(g.holds[v], in, s)
+	if param := g.params[v]; param != nil && in.within(param.owner) {
+		return append(found, param)
+	}
+	for _, b := range g.bindings[v] {
+		found = append(found, g.resolve(b.value, nil, s)...)
+	}
+	return found
+}
+
+func (g *graph) resolveCall(call *ast.CallExpr, in *function, s search) (found []*function) {
+	if g.Types[call.Fun].IsType() || g.calleeName(call) == "append" {
+		return g.resolveAll(call.Args, in, s)
+	}
+	if !s.first(call) {
+		return nil
+	}
+	for _, callee := range g.resolve(call.Fun, in, s) {
+		found = append(found, g.results(callee, s)...)
+		for i, list := range inOrder(g.arguments(call)) {
+			if callee.Args[i]&result != 0 || i == 0 && callee.owner != nil && typeName(g.TypeOf(call)) == module+"app.Handler" {
+				found = append(found, g.resolveAll(list, in, s)...)
+			}
+		}
+	}
+	return found
+}
+
+// results returns what f returns, apart from its own parameters.
+func (g *graph) results(f *function, s search) []*function {
+	if f.Result != nil {
+		if g.summaries[f.Result] == nil {
+			g.summaries[f.Result] = &function{summary: *f.Result}
+		}
+		return []*function{g.summaries[f.Result]}
+	}
+	if !s.first(f) {
+		return nil
+	}
+	return slices.DeleteFunc(g.resolveAll(f.returns, f, s), func(r *function) bool { return r.owner != nil })
+}
+
+// device recognises a file, a connection or the body of an HTTP response. Printing is not I/O.
+func (g *graph) device(e ast.Expr) (found []*function, ok bool) {
+	t, ok := devices[typeName(g.TypeOf(e))]
+	if selector, isSelector := e.(*ast.SelectorExpr); isSelector && selector.Sel.Name == "Body" &&
+		typeName(g.TypeOf(selector.X)) == "net/http.Response" {
+		t, ok = trace{What: "reading an HTTP response", Fix: fixHTTP}, true
+	}
+	if !ok || g.isConsole(e, search{}) {
+		return nil, ok
+	}
+	return []*function{{summary: summary{Name: t.What, Effects: [effects]trace{blocks: t}}}}, true
+}
+
+func (g *graph) isConsole(e ast.Expr, s search) bool {
+	v := g.variable(e)
+	if v == nil || !s.first(v) {
+		return false
+	}
+	return isGlobal(v) && v.Pkg().Path() == "os" && v.Name() != "Stdin" ||
+		slices.ContainsFunc(g.holds[v], func(held ast.Expr) bool { return g.isConsole(held, s) })
+}
+
+// function returns the node of fn: its declaration, or what a table or a fact says of it.
+func (g *graph) function(fn *types.Func) *function {
+	fn = fn.Origin()
+	if g.declared[fn] == nil {
+		s, listed := lookUp(fn)
+		var known facts
+		if !listed && fn.Pkg() != nil && fn.Pkg() != g.pass.Pkg && g.pass.ImportPackageFact(fn.Pkg(), &known) {
+			if fact := known.Functions[localName(fn)]; fact != nil {
+				s = *fact
+			}
+		}
+		g.declared[fn] = &function{summary: s}
+	}
+	return g.declared[fn]
+}
+
+// implementation returns the one method that an interface's method can be at e, or else method
+// itself. It goes by the values that reach e; if it sees none, by the types that are in sight.
+func (g *graph) implementation(e ast.Expr, method *types.Func) *types.Func {
+	selector, ok := e.(*ast.SelectorExpr)
+	recv := method.Signature().Recv()
+	if !ok || recv == nil || !types.IsInterface(recv.Type()) || method.Pkg() == nil {
+		return method
+	}
+	if _, listed := lookUp(method); listed {
+		return method
+	}
+	candidates := g.concreteTypes(selector.X, search{})
+	if contract, ok := underlying(g.TypeOf(selector.X)).(*types.Interface); ok && len(candidates) == 0 && g.isRead(method.Pkg()) {
+		candidates = g.implementers(contract)
+	}
+	var only *types.Func
+	for _, t := range candidates {
+		object, _, _ := types.LookupFieldOrMethod(t, true, method.Pkg(), method.Name())
+		if fn, ok := object.(*types.Func); ok && (only == nil || only == fn.Origin()) {
+			only = fn.Origin()
+		} else {
+			return method
+		}
+	}
+	if only == nil {
+		return method
+	}
+	return only
+}
+
+func (g *graph) concreteTypes(e ast.Expr, s search) (found []types.Type) {
+	if t := g.TypeOf(e); namedOf(t) != nil && !types.IsInterface(t) {
+		return []types.Type{t}
+	}
+	if v := g.variable(e); v != nil && s.first(v) {
+		for _, held := range g.holds[v] {
+			found = append(found, g.concreteTypes(held, s)...)
+		}
+		for _, b := range g.bindings[v] {
+			found = append(found, g.concreteTypes(b.value, s)...)
+		}
+	}
+	return found
+}
+
+func (g *graph) implementers(contract *types.Interface) (found []types.Type) {
+	for _, pkg := range append([]*types.Package{g.pass.Pkg}, g.pass.Pkg.Imports()...) {
+		if !g.isRead(pkg) {
+			continue
+		}
+		for _, name := range pkg.Scope().Names() {
+			object, ok := pkg.Scope().Lookup(name).(*types.TypeName)
+			if !ok || object.IsAlias() || types.IsInterface(object.Type()) || isTestFile(g.line(object.Pos()).file) {
+				continue
+			}
+			if named := namedOf(object.Type()); named != nil && named.TypeParams() == nil && types.Implements(types.NewPointer(named), contract) {
+				found = append(found, named)
+			}
+		}
+	}
+	return found
+}
+
+func (g *graph) isRead(pkg *types.Package) bool {
+	return pkg == g.pass.Pkg || g.pass.ImportPackageFact(pkg, new(facts))
+}

@@ -1,0 +1,95 @@
+// Package vet finds code that blocks the loop, code off the loop that uses what belongs to it,
+// and updates that an await can lose.
+//
+// It takes one package at a time. It lists the functions (graph.go), follows function values to
+// where they are called or registered (values.go, place.go), and then checks calls (calls.go),
+// state (state.go) and awaits (stale.go). What an importer needs is exported as a fact. The
+// standard library and the framework are never read: tables describe them.
+package vet
+
+import (
+	"cmp"
+	"fmt"
+	"go/ast"
+	"go/token"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/analysis"
+)
+
+// Analyzer is the check behind "oneloop vet".
+var Analyzer = &analysis.Analyzer{
+	Name:      "oneloop",
+	Doc:       "report calls that block the loop, loop state that is used off it, and updates that an await can lose",
+	Run:       run,
+	FactTypes: []analysis.Fact{new(facts)},
+}
+
+func run(pass *analysis.Pass) (any, error) {
+	// Tests hold the loop on purpose, to put events in order.
+	files := slices.DeleteFunc(slices.Clone(pass.Files), func(file *ast.File) bool {
+		return isTestFile(pass.Fset.File(file.Pos()).Name())
+	})
+	if len(files) == 0 || pass.Module != nil && !followed(pass.Pkg.Path(), pass.Module.Path) {
+		return nil, nil
+	}
+	g := newGraph(pass, files)
+	g.link()
+	g.spread(awaits, loopOnly, responds)
+	g.locate()
+	g.findBusyWaits()
+	g.checkBlocking()
+	if !g.library {
+		g.checkLoopOnly()
+		g.checkState()
+		g.checkAwaits()
+		g.flush()
+	}
+	pass.ExportPackageFact(g.export())
+	return nil, nil
+}
+
+// report notes a finding. A line has at most one of each category.
+func (g *graph) report(pos token.Pos, category, problem string, chain []string, fix string) {
+	if slices.ContainsFunc(g.findings, func(d analysis.Diagnostic) bool {
+		return d.Category == category && g.line(d.Pos) == g.line(pos)
+	}) {
+		return
+	}
+	g.findings = append(g.findings, analysis.Diagnostic{
+		Pos: pos, Category: category,
+		Message: fmt.Sprintf("%s: %s; fix: %s", problem, strings.Join(chain, " → "), fix),
+	})
+}
+
+// flush reports the findings that no comment silences, and the comments that are at fault.
+func (g *graph) flush() {
+	byPosition := func(a, b analysis.Diagnostic) int { return cmp.Compare(a.Pos, b.Pos) }
+	slices.SortStableFunc(g.findings, byPosition)
+	left := slices.DeleteFunc(g.findings, func(d analysis.Diagnostic) bool { return g.silence(d.Pos) })
+	left = append(left, g.faultyComments()...)
+	slices.SortStableFunc(left, byPosition)
+	for _, d := range left {
+		g.pass.Report(d)
+	}
+}
+
+type line struct {
+	file   string
+	number int
+}
+
+func (g *graph) line(pos token.Pos) line {
+	p := g.pass.Fset.PositionFor(pos, false)
+	return line{p.Filename, p.Line}
+}
+
+// at gives a position as messages show it.
+func (g *graph) at(pos token.Pos) string {
+	l := g.line(pos)
+	return fmt.Sprintf("%s:%d", filepath.Base(l.file), l.number)
+}
+
+func isTestFile(name string) bool { return strings.HasSuffix(name, "_test.go") }
