@@ -1,8 +1,11 @@
 # make        formats, lints and tests both modules
 # make build  builds bin/oneloop
+# make dist   builds oneloop for every system into dist/; choose some with TARGETS='linux/amd64'
 # make bench  compares oneloop with its peers; pass flags as ARGS='-rounds 3'
 
 MODULES := . loadtest/peers
+TARGETS := $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
+SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 LINT_VERSION := 2.12.2
 LINT_HOME := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/oneloop/golangci-lint-$(LINT_VERSION)
@@ -10,7 +13,7 @@ LINT_HOME := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/oneloop/golangci-lint-$(LINT
 LINT_ON_PATH := $(filter $(LINT_VERSION),$(shell golangci-lint version --short 2>/dev/null))
 LINT := $(if $(LINT_ON_PATH),$(shell command -v golangci-lint),$(LINT_HOME)/bin/golangci-lint)
 
-.PHONY: all fmt lint test build bench
+.PHONY: all fmt lint test build dist bench
 .NOTPARALLEL:
 
 all: fmt lint test
@@ -26,6 +29,16 @@ test:
 
 build:
 	go build -o bin/ ./cmd/oneloop
+
+# One folder a target, so that the program is called oneloop on each.
+dist:
+	rm -rf dist
+	for t in $(TARGETS); do \
+	  CGO_ENABLED=0 GOOS=$${t%/*} GOARCH=$${t#*/} \
+	  go build -trimpath -ldflags='-s -w' -o dist/$${t%/*}-$${t#*/}/ ./cmd/oneloop || exit; \
+	done
+	cp LICENSE dist/
+	cd dist && $(SHA256) */oneloop* >SHA256SUMS
 
 bench:
 	go -C loadtest/peers run . $(ARGS)
