@@ -42,6 +42,8 @@ func (c *catalog) constrain(out *schema, s *shape, at place) {
 func (sub *subject) apply(out *schema, words []string) {
 	for i, word := range words {
 		switch {
+		case word == "required" && sub.typ.Kind() == reflect.Interface:
+			and(out, &schema{Not: &schema{Type: "null"}})
 		case word == "required" && sub.zeroIsAbsent() && sub.types.passes(sub.zero(), withoutRequired(words)):
 			and(out, sub.notZero())
 		case word == "omitempty" && sub.zeroIsAbsent(), word == "omitzero" && sub.zeroSchema() != nil:
@@ -188,7 +190,7 @@ var (
 	}
 	patterns = map[string]string{
 		"alpha": "^[a-zA-Z]+$", "alphanum": "^[a-zA-Z0-9]+$", "number": "^[0-9]+$", "numeric": `^[-+]?[0-9]+(\.[0-9]+)?$`,
-		"http_url": "^[Hh][Tt][Tt][Pp][Ss]?://[^/?#]", "https_url": "^[Hh][Tt][Tt][Pp][Ss]://[^/?#]",
+		"url": ":/*[^/]", "http_url": "^[Hh][Tt][Tt][Pp][Ss]?://[^/?#]", "https_url": "^[Hh][Tt][Tt][Pp][Ss]://[^/?#]",
 	}
 )
 

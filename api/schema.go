@@ -49,6 +49,9 @@ func (c *catalog) schemaOf(s *shape, at place) *schema {
 	target := s.target()
 	out := c.bare(target, at)
 	c.constrain(out, s, at)
+	if s.kind == object && at.rules.skipsZero() { // so its fields' rules are skipped too
+		return &schema{AnyOf: []*schema{out, {Type: "object", MaxProperties: new(0)}}}
+	}
 	if s.kind == pointer && !at.param && c.types.passes(reflect.Zero(s.typ), at.rules.own) {
 		return nullable(out)
 	}

@@ -67,7 +67,8 @@ func (op *operation) stream(answer response) {
 // ends the source with a 422 that names it and its bad fields, after the rows before it have been
 // delivered, so handler should commit only once the source has ended with no error.
 //
-// In holds only parameters. A row's default tags fill the fields that are empty.
+// In holds only parameters. A row's default tags fill the fields that are empty. CSV must have
+// a column for each field, unless that is a pointer or its json tag has omitempty.
 func Import[In, Row, Out any](r *Router, pattern string, limit app.Size,
 	handler func(c *app.Ctx, in In, rows streaming.Source[Row]) (Out, error), opts ...Option,
 ) {

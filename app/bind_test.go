@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -155,6 +156,50 @@ func TestBindRoundTripsTheAcceptanceSuite(t *testing.T) {
 		want, _ := meaning(data)
 		if got, err := meaning([]byte(res.Body)); err != nil || res.Status != 200 || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: sent %s, got %v", filepath.Base(file), data, res)
+		}
+	}
+}
+
+func TestParsed(t *testing.T) {
+	a := app.New(app.Config{LogOutput: io.Discard})
+	passed := app.NewKey[bool]("passed")
+	a.Use(func(next app.Handler) app.Handler {
+		return func(c *app.Ctx) error {
+			if c.Query("deny") != "" {
+				return app.Errorf(403, "denied")
+			}
+			passed.Set(c, true)
+			return next(c)
+		}
+	})
+	handler, option := app.Parsed(func(c *app.Ctx, p app.Payload) (string, error) {
+		body, err := p.JSON()
+		switch {
+		case a.Loop().Held():
+			return "on the loop", nil
+		case p.Empty():
+			return "", &app.Error{Status: 422, Fields: []app.FieldError{{In: "body", Field: "a", Reason: "is required"}}}
+		case body[0] == '!':
+			panic("boom")
+		}
+		if late, _ := passed.Get(c); late {
+			return "after middleware", err
+		}
+		return "before middleware", err
+	}, func(c *app.Ctx, when string) error { return c.Text(200, when) })
+	a.Post("/", handler, option)
+	client := apptest.Start(t, a)
+	big := strings.Repeat(" ", 8<<10)
+	for _, tt := range []struct{ path, body, want string }{
+		{"/", "1", "before middleware"},
+		{"/", "1" + big, "after middleware"},
+		{"/", "", `"errors":[{"in":"body","field":"a","reason":"is required"}]`},
+		{"/?deny=1", "", `"status":403`},
+		{"/", "!", `"status":500`},
+		{"/", "!" + big, `"status":500`},
+	} {
+		if res := client.Post(tt.path, tt.body); !strings.Contains(res.Body, tt.want) {
+			t.Errorf("%s %.5q: got %v, want %s", tt.path, tt.body, res, tt.want)
 		}
 	}
 }

@@ -119,7 +119,8 @@ function sampleBody(media, { schema, [itemKey]: item }) {
   const row = sample(item);
   if (media !== "text/csv") return `${JSON.stringify(row)}\n`;
   const cell = (value) => `"${(typeof value === "string" ? value : JSON.stringify(value)).replaceAll('"', '""')}"`;
-  return `${Object.keys(row).map(cell)}\n${Object.values(row).map(cell)}\n`;
+  const columns = Object.keys(primary(item).properties ?? {});
+  return `${columns.map(cell)}\n${columns.map((name) => (name in row ? cell(row[name]) : ""))}\n`;
 }
 
 // Requests

@@ -1,0 +1,46 @@
+package api_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/oneloop-go/oneloop/api"
+	"github.com/oneloop-go/oneloop/app"
+	"github.com/oneloop-go/oneloop/app/apptest"
+	"github.com/oneloop-go/oneloop/streaming"
+)
+
+func TestExport(t *testing.T) {
+	res := linksAPI(t).WithHeader("Accept", "text/csv").Get("/export")
+	want(t, res, 200, "Short code,url,kind,expires\r\na,https://example.com/a,\"\",\r\nb,https://example.com/b,private,\r\n")
+	if got := res.Header.Get("Content-Disposition"); got != `attachment; filename=links.csv` {
+		t.Error(got)
+	}
+
+	a, r := newAPI()
+	api.Export(r, "/", giving[paging](streaming.Seq(slices.Values([]int{1, 2}))))
+	client := apptest.Start(t, a)
+	want(t, client.Get("/"), 200, "[1,2]")
+	wantFaults(t, client.Get("/?limit=x"), "query limit: must be an integer")
+	if res := client.WithHeader("Accept", "text/csv").Get("/"); res.Status != 406 {
+		t.Error("numbers have no columns, but got", res)
+	}
+}
+
+func TestImport(t *testing.T) {
+	client := linksAPI(t)
+	csv := client.WithHeader("Content-Type", "text/csv")
+	want(t, csv.Post("/import", "Short code,url\na,http://a.example\n"), 200, `[{"code":"a","url":"http://a.example","kind":"public","expires":null}]`)
+
+	res := csv.Post("/import", "Short code,url\na,http://a.example\n\nb!,nowhere\n")
+	wantFaults(t, res, "body Short code: must be only letters from A to Z and digits", "body url: must be an http or https URL")
+	if p := apptest.JSON[app.Problem](res); p.Fields[1].Row != 2 ||
+		p.Detail != "row 2: Short code must be only letters from A to Z and digits; errors lists 1 more fault" {
+		t.Error(res)
+	}
+
+	res = client.Post("/import", `[{"code":"a","url":"http://a.example"},{"code":5}]`)
+	if p := apptest.JSON[app.Problem](res); p.Status != 422 || len(p.Fields) != 1 || p.Fields[0].Row != 2 || p.Fields[0].Field != "code" {
+		t.Error(res)
+	}
+}
