@@ -5,7 +5,6 @@ import (
 	"go/ast"
 	"go/token"
 	"slices"
-	"strings"
 
 	"golang.org/x/tools/go/types/typeutil"
 )
@@ -20,6 +19,9 @@ func (g *graph) sites(f *function, e effect) (found []site) {
 	}
 	for _, edge := range f.edges {
 		if t := g.through(edge.to, e, edge.at); t.found() && (e != blocks || !g.continues(f, edge)) {
+			if edge.via != nil {
+				t.Steps = append([]string{edge.via.Name}, t.Steps...)
+			}
 			found = append(found, site{edge.at.Pos(), t})
 		}
 	}
@@ -57,8 +59,7 @@ func (g *graph) continues(f *function, e edge) bool {
 			slices.ContainsFunc(g.holds[v], func(held ast.Expr) bool { return opened(held, s) })
 	}
 	for i, list := range g.arguments(call) {
-		isStream := i == receiver || slices.Contains(g.resolveAll(list, f, search{}), e.to) || strings.Contains(e.to.Name, " ")
-		if isStream && opened(list[0], search{}) {
+		if (i == receiver || e.via != nil && e.via.Args[i]&inline != 0) && opened(list[0], search{}) {
 			return true
 		}
 	}

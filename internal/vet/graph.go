@@ -40,9 +40,9 @@ type function struct {
 }
 
 type edge struct {
-	at     ast.Node // a call, or what a range statement ranges over
-	to     *function
-	locked bool // it is passed to a function that holds a loop.Lock
+	at  ast.Node // a call, or what a range statement ranges over
+	to  *function
+	via *function // that it is passed to, if it is not called directly
 }
 
 type use struct {

@@ -50,7 +50,7 @@ func (g *graph) linkFunction(f *function) {
 	for _, loop := range f.ranges {
 		if isFunc(g.TypeOf(loop.X)) {
 			for _, sequence := range g.resolve(loop.X, f, search{}) {
-				g.put(sequence, use{inline, f, loop.X}, false)
+				g.put(sequence, use{inline, f, loop.X}, nil)
 			}
 		}
 	}
@@ -64,7 +64,7 @@ func (g *graph) linkCall(f *function, call *ast.CallExpr, callee *function) {
 	if g.launched[call] {
 		here = job
 	}
-	g.put(callee, use{here, f, call}, false)
+	g.put(callee, use{here, f, call}, nil)
 	if callee.Locks && here == inline && (!f.Locks || call.Pos() < f.lockedFrom) && (callee.body == nil || callee.returnsFunc()) {
 		f.Locks, f.lockedFrom, g.changed = true, call.Pos(), true
 	}
@@ -85,7 +85,7 @@ func (g *graph) linkCall(f *function, call *ast.CallExpr, callee *function) {
 			continue // a library's first-use set-up is not the caller's to move
 		}
 		for _, target := range g.resolveAll(list, f, search{}) {
-			g.put(target, use{g.settle(p, target, f, call), f, call}, callee.Locks)
+			g.put(target, use{g.settle(p, target, f, call), f, call}, callee)
 		}
 	}
 }
@@ -127,7 +127,7 @@ func (g *graph) settle(p place, target, f *function, call *ast.CallExpr) place {
 	return rest | unplaced
 }
 
-func (g *graph) put(target *function, u use, locked bool) {
+func (g *graph) put(target *function, u use, via *function) {
 	if target.Wraps && u.place&(many|beside) != 0 {
 		for _, handler := range g.results(target, search{}) {
 			handler.uses = append(handler.uses, u)
@@ -136,7 +136,7 @@ func (g *graph) put(target *function, u use, locked bool) {
 	}
 	target.uses = append(target.uses, u)
 	if u.place&inline != 0 {
-		u.from.edges = append(u.from.edges, edge{u.at, target, locked})
+		u.from.edges = append(u.from.edges, edge{u.at, target, via})
 	}
 }
 
@@ -148,7 +148,11 @@ func (g *graph) bind(v *types.Var, b binding) {
 
 // placesWithin says where f, a parameter or literal of owner, runs as owner's callers see it.
 func placesWithin(owner, f *function, s search) (p place) {
+	returned := slices.ContainsFunc(f.uses, func(u use) bool { return u.place == result })
 	for _, u := range f.uses {
+		if returned && !u.from.within(owner) {
+			continue // one caller's choice, which says nothing of another's
+		}
 		if u.from == owner {
 			p |= u.place
 			continue
@@ -217,7 +221,7 @@ func overlap(f *function) {
 	}
 	f.overlaps = true
 	for _, e := range f.edges {
-		if !e.locked && f.overlapsAt(e.at) {
+		if (e.via == nil || !e.via.Locks) && f.overlapsAt(e.at) {
 			overlap(e.to)
 		}
 	}

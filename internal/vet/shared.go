@@ -135,7 +135,7 @@ func (g *graph) shared(path ast.Expr, side place, s search) bool {
 		return false
 	}
 	for _, held := range g.holds[v] {
-		if !g.takenOut(held, owner) && g.shared(held, side|onLoop, s) {
+		if (side&offLoop == 0 || !g.takenOut(held, owner)) && g.shared(held, side|onLoop, s) {
 			return true
 		}
 	}

@@ -89,7 +89,8 @@ type walk struct {
 func (g *graph) checkAwaits() {
 	state := g.loopState()
 	for _, f := range g.functions {
-		if f.places&(onLoop|exported) == 0 {
+		underLock := f.places&(many|task|exported) != 0 && !f.overlaps
+		if f.places&(onLoop|exported) == 0 || underLock {
 			continue
 		}
 		w := walk{graph: g, f: f, state: state, awaiting: map[ast.Node]trace{}, now: &moment{locals: map[*types.Var][]reading{}}}

@@ -8,7 +8,7 @@ var frameworkRules = []rule{
 	{"loop", "Join Sleep Yield Cache.Get Emitter.Next Flight.Do Lock.Acquire Promise.Await Promise.Err", does(awaits, "")},
 	{"loop", "Emitter.On Emitter.Once Lock.Acquire NewPromise", returns(does(loopOnly, ""))},
 	{"loop", "Lock.Acquire", summary{Locks: true}},
-	{"loop", "Run Loop.Run Loop.Do Scope.Run", blocking("call the function directly, since this code is on the loop already")},
+	{"loop", "Run Loop.Run Loop.Do Scope.Run", blocking(fixOnLoop)},
 	{"loop", "Loop.Close Loop.Drain", blocking("call it off the loop")},
 	{"loop", "Async Go Microtask Post Emitter.Once", runs(args{1: task})},
 	{"loop", "After Then Catch ToCallback", runs(args{2: task})},
@@ -19,7 +19,7 @@ var frameworkRules = []rule{
 	{"loop", "Run Loop.Run", runs(args{1: hook})},
 	{"loop", "FromCallback", runs(args{1: inline})},
 	{"loop", "Resource", runs(args{2: inline})},
-	{"loop", "New", runs(args{0: job})},
+	{"loop", "New Loop.Trace", runs(args{0: job})},
 
 	{"workers", `CPU IO Run Do DoCPU DoIO Tx DoTx DecodeJSON EncodeJSON DigestFile Exec Fetch Gunzip Gzip HashPassword
 		VerifyPassword QueryAll QueryOne ReadFile WriteFile`, does(loopOnly, "")},
@@ -41,7 +41,7 @@ var frameworkRules = []rule{
 	{"streaming", "Source.Batches", returns(does(awaits, ""))},
 	{"streaming", "Stream.WriteTo", blocking(fixIO)},
 	{"streaming", "Generate Seq NewInput", runs(args{0: job})},
-	{"streaming", "Parts", runs(args{1: job})},
+	{"streaming", "Parts Body.Open", runs(args{1: job})},
 	{"streaming", "State", runs(args{0: many})},
 	{"streaming", "State", returns(summary{Mark: loopSource})},
 	{"streaming", "Generate Seq Parts Query Decode DecodeObject", returns(summary{Mark: offLoopSource})},
@@ -84,5 +84,8 @@ var frameworkRules = []rule{
 	{"handlers", "Mount", runs(args{2: job})},
 	{"handlers", "Router.Handle", runs(args{2: route})},
 	{"handlers", "StaticDir", blocking(fixSetUp)},
+	{"handlers/inspector", "Mount", runs(args{1: beside})},
+	{"handlers/inspector", "Run", runs(args{1: hook})},
+	{"handlers/inspector", "Run", blocking(fixOnLoop)},
 	{"handlers/metrics", "Mount", runs(args{1: beside})},
 }

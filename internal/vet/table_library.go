@@ -10,6 +10,7 @@ const (
 	fixHash    = "await workers.HashPassword or VerifyPassword, or move it into a workers.CPU job"
 	fixWait    = "await a promise instead (loop.Join, loop.FromCallback), or wait in a workers.IO job"
 	fixChannel = "use a select with a default, or wait in a workers.IO job"
+	fixOnLoop  = "call the function directly, since this code is on the loop already"
 	fixSetUp   = "call it before the app runs, or in a workers.IO job"
 )
 
