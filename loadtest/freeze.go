@@ -209,13 +209,15 @@ func (s *search) try(ctx context.Context, suspect *run, f *Finding) {
 	// Every call starts just after a prompt probe, so it is never blamed for a
 	// hold-up that was already under way. Random gaps keep the calls out of step
 	// with anything periodic in the server.
+	random := rand.New(rand.NewPCG(uint64(w.start.UnixNano()), 0)) // repeatable on a fake clock
+	upTo := func(d time.Duration) time.Duration { return time.Duration(random.Int64N(int64(d))) }
 	var calls []Call
 	for gap := minGap; ; {
-		sleep(ctx, gap/2+rand.N(gap))
+		sleep(ctx, gap/2+upTo(gap))
 		if s.stuck = !w.awaitPrompt(ctx, time.Now().Add(s.Timeout)); s.stuck {
 			break
 		}
-		if !sleep(ctx, rand.N(s.interval)) || suspect.now() >= suspect.opts.Duration {
+		if !sleep(ctx, upTo(s.interval)) || suspect.now() >= suspect.opts.Duration {
 			break
 		}
 		call := suspect.send(ctx, c, suspect.now())

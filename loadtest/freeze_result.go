@@ -36,7 +36,7 @@ type Finding struct {
 	Summary string // Such as "GET /report freezes GET /ping for up to 930 ms".
 
 	// Freeze is the longest hold-up, and zero unless the verdict is VerdictFreeze.
-	// AtLeast means that it outlasted the timeout, so the truth is longer.
+	// AtLeast means that a timeout or an interrupt cut the measurement short.
 	Freeze  time.Duration
 	AtLeast bool
 

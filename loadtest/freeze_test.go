@@ -124,6 +124,7 @@ func TestVerdicts(t *testing.T) {
 		"a short block":            {"", "block=60ms", freeze, 60 * ms, ""},
 		"longer than the phase":    {"", "block=7s", freeze, 7 * time.Second, "up to"},
 		"longer than the timeout":  {"", "block=1h", freeze, 8 * time.Second, "at least"},
+		"until the call times out": {"", "await=1s&block=7500ms", freeze, 7500 * ms, "at least"},
 		"after the response":       {"", "then=300ms", freeze, 300 * ms, ""},
 		"after a long await":       {"", "await=2s&block=100ms", freeze, 100 * ms, ""},
 		"in every third call":      {"", "third=200ms", freeze, 200 * ms, ""},

@@ -28,7 +28,10 @@ func (s *search) judge(f *Finding, suspect *run, e evidence, interrupted bool) {
 	verdict, n := e.verdict(), len(e.calls)
 	if verdict == VerdictFreeze {
 		f.Verdict, f.Freeze = verdict, e.longest
-		f.AtLeast = e.cutOff || interrupted && e.calls[n-1].Held == e.longest
+		// Hanging up on a call may be what ended its freeze.
+		f.AtLeast = e.cutOff || slices.ContainsFunc(e.calls, func(c Call) bool {
+			return c.Held == e.longest && (c.Cause == CauseTimeout || c.Cause == CauseCanceled)
+		})
 		bound := "up to"
 		if f.AtLeast {
 			bound = "at least"
