@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"time"
@@ -13,33 +14,38 @@ import (
 
 func lesson(t *loop.Task) error {
 	fmt.Println("# Two timers that are due together")
-	for _, name := range []string{"A", "B"} {
-		loop.After(t, 10*time.Millisecond, func(*loop.Task) {
-			for step := 1; step <= 3; step++ {
-				fmt.Println("timer", name, "step", step)
-			}
-		})
-	}
+	loop.After(t, 10*time.Millisecond, timerA)
+	loop.After(t, 10*time.Millisecond, timerB)
 	if err := loop.Sleep(t, 20*time.Millisecond); err != nil {
 		return err
 	}
 
 	fmt.Println("\n# Three tasks are queued, then a microtask")
-	for n := 1; n <= 3; n++ {
-		err := loop.Post(t, func(t *loop.Task) { // setImmediate(f)
-			fmt.Println("task", n)
-			loop.Microtask(t, func(*loop.Task) { fmt.Println("  microtask of task", n) })
-		})
-		if err != nil {
-			return err
-		}
-	}
-	loop.Microtask(t, func(*loop.Task) { // queueMicrotask(f)
-		fmt.Println("  microtask of main, queued last")
-	})
+	// Post is setImmediate, and Microtask is queueMicrotask.
+	err := errors.Join(loop.Post(t, task1), loop.Post(t, task2), loop.Post(t, task3))
+	loop.Microtask(t, queuedLast)
 	fmt.Println("main ends")
-	return nil
+	return err
 }
+
+func timerA(*loop.Task) { threeSteps("timer A") }
+func timerB(*loop.Task) { threeSteps("timer B") }
+
+func threeSteps(name string) {
+	for step := 1; step <= 3; step++ {
+		fmt.Println(name, "step", step)
+	}
+}
+
+func task1(t *loop.Task) {
+	fmt.Println("task 1")
+	loop.Microtask(t, afterTask1)
+}
+
+func task2(*loop.Task)      { fmt.Println("task 2") }
+func task3(*loop.Task)      { fmt.Println("task 3") }
+func queuedLast(*loop.Task) { fmt.Println("  microtask of main, queued last") }
+func afterTask1(*loop.Task) { fmt.Println("  microtask of task 1") }
 
 func main() {
 	if err := inspector.Run(context.Background(), lesson); err != nil {

@@ -17,6 +17,7 @@ var wait = flag.Duration("wait", 3*time.Second, "how long each wait lasts")
 func lesson(t *loop.Task) error {
 	fmt.Println("# A busy-wait")
 	start := expectVisitors(t)
+	//oneloop:allow the lesson blocks on purpose
 	for time.Since(start) < *wait { // while (Date.now() < end) {}
 	}
 	say(start, "the wait is over")

@@ -16,7 +16,7 @@ import (
 
 // readOnLoop is fs.readFileSync: nothing else runs until it returns.
 func readOnLoop(path string, report func(string)) error {
-	summary, err := wordCount(path) //oneloop:allow the lesson blocks on purpose
+	summary, err := wordCount(path)
 	if err == nil {
 		report(summary)
 	}
@@ -40,6 +40,7 @@ func lesson(t *loop.Task, large, small string) error {
 	show := func(summary string) { fmt.Println(summary) }
 
 	fmt.Println("# Large, then small, on the loop")
+	//oneloop:allow the lesson blocks on purpose
 	if err := errors.Join(readOnLoop(large, show), readOnLoop(small, show)); err != nil {
 		return err
 	}
@@ -70,7 +71,7 @@ func fiveSteps(t *loop.Task, path, how string) (err error) {
 	say("step 2")
 	switch how {
 	case "blocking":
-		err = readOnLoop(path, step3)
+		err = readOnLoop(path, step3) //oneloop:allow the lesson blocks on purpose
 	case "not awaited":
 		reading := readOnWorker(t, path, step3)
 		defer func() { err = reading.Err(t) }() // after step 5
