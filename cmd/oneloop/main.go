@@ -17,12 +17,13 @@ import (
 const exitFailure, exitUsage = 1, 2
 
 type commands struct {
-	Demo   demoCommand   `cmd:"" help:"Show a blocking handler freeze a server, then the same work without the freeze."`
-	Serve  serveCommand  `cmd:"" help:"Run the demo server on ONELOOP_ADDR (default 127.0.0.1:8080)."`
-	Load   loadCommand   `cmd:"" help:"Send load to any HTTP server, and report latency, throughput and errors."`
-	Freeze freezeCommand `cmd:"" help:"Find out whether one route of any HTTP server freezes another."`
-	New    newCommand    `cmd:"" help:"Write a small, tested API into a new folder."`
-	Vet    vetCommand    `cmd:"" help:"Find code that blocks the loop, uses its state from a job, or races across an await."`
+	Demo     demoCommand     `cmd:"" help:"Show a blocking handler freeze a server, then the same work without the freeze."`
+	Serve    serveCommand    `cmd:"" help:"Run the demo server on ONELOOP_ADDR (default 127.0.0.1:8080)."`
+	Load     loadCommand     `cmd:"" help:"Send load to any HTTP server, and report latency, throughput and errors."`
+	Freeze   freezeCommand   `cmd:"" help:"Find out whether one route of any HTTP server freezes another."`
+	New      newCommand      `cmd:"" help:"Write a small, tested API into a new folder."`
+	Workshop workshopCommand `cmd:"" help:"Learn the event loop by fixing ten handlers."`
+	Vet      vetCommand      `cmd:"" help:"Find code that blocks the loop, uses its state from a job, or races across an await."`
 }
 
 // A usageError is a mistake in the command line or the environment.

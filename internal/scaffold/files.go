@@ -31,6 +31,11 @@ func (f Files) Write(dir string) error {
 	if len(entries) > 0 {
 		return fmt.Errorf("%q already holds %q: %w", dir, entries[0].Name(), ErrOccupied)
 	}
+	return f.Add(dir)
+}
+
+// Add is [Files.Write] for a folder that may hold other files.
+func (f Files) Add(dir string) error {
 	var made journal
 	for _, name := range slices.Sorted(maps.Keys(f)) {
 		if err := made.file(filepath.Join(dir, filepath.FromSlash(name)), f[name]); err != nil {

@@ -1,0 +1,106 @@
+package lab
+
+import (
+	"context"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"sync/atomic"
+	"time"
+)
+
+// Patience is counted in looks, not read from a clock, so it stretches when the machine is too
+// busy to run this process.
+const (
+	look        = 5 * time.Millisecond
+	frozenLooks = 50   // at one turn, after the watchdog has reported it
+	idleLooks   = 400  // at a loop on which nothing runs and nothing is pending
+	allLooks    = 3000 // at anything else
+)
+
+// until waits for done. If the loop is frozen or the handler hangs, it stops the script with a
+// fault that says what never happened.
+func (s *session) until(never string, done func() bool) {
+	frozen, idle := 0, 0
+	for looks := 0; !done(); looks++ {
+		time.Sleep(look)
+		if s.ctx.Err() != nil {
+			runtime.Goexit()
+		}
+		stats, stall := s.loop.Stats(), s.stall.Load()
+		frozen = streak(frozen, stall != nil && !stall.Ended)
+		idle = streak(idle, stats.Blocked == 0 && stats.Tasks+stats.Timers+stats.Jobs == 0)
+		switch {
+		case s.showing && looks < allLooks:
+		case frozen > frozenLooks:
+			s.fatal("The loop froze at %s, and no other request could run.\n"+
+				"Only an await frees the loop. time.Sleep, a channel, a mutex and a busy loop all keep it.",
+				s.lineIn(stall.Stack.String()))
+		case idle > idleLooks || looks >= allLooks:
+			stacks := make([]byte, 1<<20)
+			s.fatal("%s.\nYour code is still waiting, at %s.", never, s.lineIn(string(stacks[:runtime.Stack(stacks, true)])))
+		}
+	}
+}
+
+func streak(n int, goesOn bool) int {
+	if goesOn {
+		return n + 1
+	}
+	return 0
+}
+
+// quiet waits until the handlers have done all that they can do without the script's help.
+// It gives up on a timer or a job of theirs that lasts.
+func (s *session) quiet() {
+	ctx, cancel := context.WithTimeout(s.ctx, 2*time.Second)
+	defer cancel()
+	go func() {
+		_ = s.loop.Drain(ctx)
+		cancel()
+	}()
+	s.until("The loop never came to rest", func() bool { return ctx.Err() != nil })
+	s.ping()
+}
+
+// A gate stands in a blocking dependency, and holds whoever calls that.
+type gate struct {
+	s       *session
+	name    string // of the dependency, as the learner knows it
+	reached atomic.Bool
+	opened  chan struct{}
+}
+
+func (s *session) gate(name string) *gate {
+	return &gate{s: s, name: name, opened: make(chan struct{})}
+}
+
+// pass blocks until the gate opens. On the loop that would be a freeze, so there it is a fault.
+func (g *gate) pass() {
+	if g.s.loop.Held() {
+		advice := "Blocking work belongs on a worker."
+		if strings.Contains(string(debug.Stack()), "/loop/async.go:") {
+			advice = "Async starts no thread: its function runs on the loop, like an async function in Node or Python."
+		}
+		g.s.fault("The loop froze at %s: %s ran on it, so /ping could not be answered meanwhile.\n%s", g.s.here(), g.name, advice)
+		return
+	}
+	g.reached.Store(true)
+	select {
+	case <-g.opened:
+	case <-g.s.ctx.Done():
+	}
+}
+
+// hold waits until r's handler is at the gate, requires that /ping answers, and opens the gate.
+func (g *gate) hold(r *reply) {
+	g.s.until("The handler never got to "+g.name, func() bool { return g.reached.Load() || r.done.Load() })
+	if !g.reached.Load() {
+		g.s.fatal("The handler answered without waiting for %s: %v.\nThe work still has to be done, and awaited.", g.name, r)
+	}
+	g.s.ping()
+	if r.done.Load() {
+		g.s.fatal("The handler answered while %s was still at work: %v.\nAwait the job.", g.name, r)
+	}
+	close(g.opened)
+}
