@@ -12,7 +12,7 @@ import (
 
 func TestExport(t *testing.T) {
 	res := linksAPI(t).WithHeader("Accept", "text/csv").Get("/export")
-	want(t, res, 200, "Short code,url,kind,expires\r\na,https://example.com/a,\"\",\r\nb,https://example.com/b,private,\r\n")
+	want(t, res, 200, "Short code,url,kind,expires\na,https://example.com/a,\"\",\nb,https://example.com/b,private,\n")
 	if got := res.Header.Get("Content-Disposition"); got != `attachment; filename=links.csv` {
 		t.Error(got)
 	}
