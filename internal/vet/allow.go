@@ -45,6 +45,17 @@ func (g *graph) readComments(file *ast.File) {
 	}
 }
 
+// allowAt returns the first comment for the line of pos, or nil. In a helper it answers for one
+// blocking call, whoever calls the helper.
+func (g *graph) allowAt(pos token.Pos) *allow {
+	for _, a := range g.allows {
+		if a.reason != "" && a.target == g.line(pos) {
+			return a
+		}
+	}
+	return nil
+}
+
 // silence uses up a comment for a finding at pos, if there is one.
 func (g *graph) silence(pos token.Pos) bool {
 	for _, a := range g.allows {

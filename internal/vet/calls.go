@@ -76,7 +76,7 @@ func (g *graph) spread(list ...effect) {
 					continue
 				}
 				for _, s := range g.sites(f, e) {
-					if e == blocks && f.places&exported != 0 && g.allowedOnce(s.pos) {
+					if e == blocks && g.allowAt(s.pos) != nil {
 						continue
 					}
 					f.Effects[e], changed = s.trace, true
@@ -85,12 +85,6 @@ func (g *graph) spread(list ...effect) {
 			}
 		}
 	}
-}
-
-// allowedOnce is silence for a site in an exported handler, whose finding another package would
-// report. It gives the same answer each time that it is asked.
-func (g *graph) allowedOnce(pos token.Pos) bool {
-	return slices.ContainsFunc(g.allows, func(a *allow) bool { return a.used && a.target == g.line(pos) }) || g.silence(pos)
 }
 
 // answersForBlocking reports whether f is plainly loop code, so that a finding belongs in it and
@@ -106,23 +100,38 @@ func (f *function) answersForBlocking() bool {
 func (g *graph) checkBlocking() {
 	g.spread(blocks)
 	for _, f := range g.functions {
-		if f.answersForBlocking() {
-			for _, s := range g.sites(f, blocks) {
-				g.report(s.pos, "blocking", s.What+" blocks the loop", s.chain(f.loopChain()...), s.Fix)
-			}
-		} else if f.places&exported != 0 {
-			for _, s := range g.sites(f, blocks) {
-				g.allowedOnce(s.pos)
+		for _, s := range g.sites(f, blocks) {
+			finding := diagnostic(s.pos, "blocking", s.What+" blocks the loop", s.chain(f.loopChain()...), s.Fix)
+			if f.answersForBlocking() {
+				g.report(finding)
+			} else if a := g.allowAt(s.pos); a != nil {
+				a.used = a.used || f.places&onLoop != 0 || g.leavesPackage(f, result|inline, search{})
+			} else if name := f.exportedAs(); name != "" && !g.library {
+				g.outcome.unlessUsed = append(g.outcome.unlessUsed, pending{name, finding})
 			}
 		}
 	}
 	for _, f := range g.imported() {
 		for _, u := range f.uses {
 			if t := g.through(f, blocks, u.at); t.found() && u.place&onLoop != 0 {
-				g.report(u.at.Pos(), "blocking", t.What+" blocks the loop", t.chain(), t.Fix)
+				g.report(diagnostic(u.at.Pos(), "blocking", t.What+" blocks the loop", t.chain(), t.Fix))
 			}
 		}
 	}
+}
+
+// exportedAs returns the fullName under which other packages get a handler that only they can place.
+func (f *function) exportedAs() string {
+	if f.places != exported || f.loopCaller != nil || f.isCalled() {
+		return ""
+	}
+	for f.parent != nil {
+		f = f.parent
+	}
+	if f.object == nil || !f.object.Exported() {
+		return ""
+	}
+	return fullName(f.object)
 }
 
 // imported returns the functions of other packages that this one uses.
@@ -161,8 +170,8 @@ func (g *graph) checkOffLoop(f *function, u use, e effect) {
 		sites = []site{{u.at.Pos(), t}}
 	}
 	for _, s := range sites {
-		g.report(s.pos, "loop-only", s.What+" is loop only, and runs off the loop here", s.chain(chain...),
-			"call it on the loop: before or after the job, or through loop.Post or Loop.Do")
+		g.report(diagnostic(s.pos, "loop-only", s.What+" is loop only, and runs off the loop here", s.chain(chain...),
+			"call it on the loop: before or after the job, or through loop.Post or Loop.Do"))
 	}
 }
 

@@ -1,8 +1,10 @@
 package vet
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -18,16 +20,29 @@ func Check(dir string, buildFlags []string, patterns ...string) ([]Finding, erro
 		return nil, err
 	}
 	var findings []Finding
-	known := map[string]*facts{}
+	known, used, unlessUsed := map[string]*facts{}, map[string]bool{}, map[Finding]string{}
 	packages.Visit(roots, func(p *packages.Package) bool { return unitOf(p).followed() }, func(p *packages.Package) {
 		u := unitOf(p)
 		if err != nil || !u.followed() {
 			return
 		}
-		var found []Finding
-		if found, err = u.analyze(known); slices.Contains(roots, p) {
-			findings = append(findings, found...)
+		var r report
+		if r, err = u.analyze(known); slices.Contains(roots, p) {
+			findings = append(findings, r.findings...)
+			maps.Copy(unlessUsed, r.unlessUsed)
 		}
+		for _, name := range r.used {
+			used[name] = true
+		}
+	})
+	for finding, handler := range unlessUsed {
+		if !used[handler] {
+			findings = append(findings, finding)
+		}
+	}
+	slices.SortFunc(findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(a.Position.Filename, b.Position.Filename),
+			cmp.Compare(a.Position.Offset, b.Position.Offset), cmp.Compare(a.Message, b.Message))
 	})
 	return findings, err
 }

@@ -85,6 +85,7 @@ type graph struct {
 
 	allows   []*allow
 	findings []analysis.Diagnostic
+	outcome  outcome
 }
 
 func newGraph(pass *analysis.Pass, files []*ast.File) *graph {

@@ -175,14 +175,13 @@ func (g *graph) locate() {
 		g.reach(f, f.started(), nil)
 	}
 	for _, f := range g.functions {
-		if f.places == 0 && f.takes("app.Ctx") && !f.Effects[loopOnly].found() && g.leavesPackage(f, search{}) {
+		if f.places == 0 && f.takes("app.Ctx") && !f.Effects[loopOnly].found() && g.leavesPackage(f, result, search{}) {
 			g.reach(f, exported, nil)
 		}
 	}
 	for _, evenIfCalled := range []bool{false, true} {
 		for _, f := range g.functions {
-			called := slices.ContainsFunc(f.uses, func(u use) bool { return u.place&inline != 0 })
-			if f.places == 0 && (evenIfCalled || !called) && (f.takes("app.Ctx", "loop.Task") || f.Effects[loopOnly].found()) {
+			if f.places == 0 && (evenIfCalled || !f.isCalled()) && (f.takes("app.Ctx", "loop.Task") || f.Effects[loopOnly].found()) {
 				g.reach(f, many, nil)
 			}
 		}
@@ -192,6 +191,10 @@ func (g *graph) locate() {
 			overlap(f)
 		}
 	}
+}
+
+func (f *function) isCalled() bool {
+	return slices.ContainsFunc(f.uses, func(u use) bool { return u.place&inline != 0 })
 }
 
 // started returns the places where f is the first function on the stack.
@@ -232,13 +235,13 @@ func (f *function) overlapsAt(n ast.Node) bool {
 	return f.overlaps && (!f.Locks || n.Pos() < f.lockedFrom)
 }
 
-// leavesPackage reports whether another package can get hold of f.
-func (g *graph) leavesPackage(f *function, s search) bool {
+// leavesPackage reports whether another package can get at f, by uses of the given kinds.
+func (g *graph) leavesPackage(f *function, by place, s search) bool {
 	if g.pass.Pkg.Name() == "main" || !s.first(f) {
 		return false
 	}
 	return f.object != nil && f.object.Exported() ||
-		slices.ContainsFunc(f.uses, func(u use) bool { return u.place == result && g.leavesPackage(u.from, s) })
+		slices.ContainsFunc(f.uses, func(u use) bool { return u.place&by != 0 && g.leavesPackage(u.from, by, s) })
 }
 
 // loopChain names the functions from where the loop starts one to f.

@@ -11,13 +11,14 @@ import (
 // An access is a read or write of a variable or field, or of an element of one.
 type access struct {
 	touch
-	at   ast.Node
-	path ast.Expr   // through which it is reached; nil for another package's variable
-	v    *types.Var // nil if it happens in another package
+	at    ast.Node
+	path  ast.Expr   // through which it is reached; nil for another package's variable
+	v     *types.Var // nil if it happens in another package
+	whole bool       // it assigns the variable or field itself
 }
 
 func (g *graph) readAccesses(f *function) {
-	written, skipped := map[ast.Expr]bool{}, map[ast.Expr]bool{}
+	written, whole, skipped := map[ast.Expr]bool{}, map[ast.Expr]bool{}, map[ast.Expr]bool{}
 	write := func(e ast.Expr) { written[container(e)] = true }
 	ast.Inspect(f.body, func(n ast.Node) bool {
 		switch n := n.(type) {
@@ -26,6 +27,7 @@ func (g *graph) readAccesses(f *function) {
 		case *ast.AssignStmt:
 			for _, target := range n.Lhs {
 				write(target)
+				whole[target] = true
 			}
 		case *ast.IncDecStmt:
 			write(n.X)
@@ -51,7 +53,7 @@ func (g *graph) readAccesses(f *function) {
 				break
 			}
 			if v := g.variable(e); v != nil && !skipped[e] {
-				f.accesses = append(f.accesses, access{touch{Key: g.key(v), Name: types.ExprString(e), Write: written[e]}, e, e, v})
+				f.accesses = append(f.accesses, access{touch{Key: g.key(v), Name: types.ExprString(e), Write: written[e]}, e, e, v, whole[e]})
 			}
 		}
 		return true
@@ -176,7 +178,8 @@ func (g *graph) refers(v *types.Var, path ast.Expr, side place) bool {
 // takenOut reports whether f replaces or deletes what it has read at path, and so has it to itself.
 func (g *graph) takenOut(path ast.Expr, f *function) bool {
 	v := g.variable(container(path))
-	return v != nil && slices.ContainsFunc(f.accesses, func(a access) bool { return a.Write && a.v == v && a.at.Pos() != path.Pos() })
+	isElement := container(path) != path
+	return v != nil && slices.ContainsFunc(f.accesses, func(a access) bool { return a.v == v && (a.whole || isElement && a.Write) })
 }
 
 // isState reports whether an access in f is to shared memory, and not to a local that points to it.

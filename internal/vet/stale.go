@@ -461,5 +461,5 @@ func (w *walk) write(target ast.Expr, made []reading, value ast.Expr) {
 
 func (w *walk) complain(target ast.Expr, format string, r reading, fix string) {
 	problem := fmt.Sprintf(format, types.ExprString(target), w.at(r.pos))
-	w.report(target.Pos(), "await", problem, w.awaiting[r.await].chain(w.f.loopChain()...), fix)
+	w.report(diagnostic(target.Pos(), "await", problem, w.awaiting[r.await].chain(w.f.loopChain()...), fix))
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"go/ast"
 	"go/token"
+	"go/types"
 	"slices"
 )
 
@@ -46,15 +47,21 @@ func (g *graph) checkState() {
 				}
 				chain = append(slices.Clip(chain), f.Name)
 				for _, a := range g.allAccesses(f) {
-					other, ok := g.conflict(a, f, root, u, state[a.Key])
+					others := state[a.Key]
+					if original, ok := g.aliased(a); ok {
+						// Replacing a map does no harm to those who have the old one.
+						a = original
+						others = slices.DeleteFunc(slices.Clone(state[a.Key]), func(o loopAccess) bool { return o.whole })
+					}
+					other, ok := g.conflict(a, f, root, u, others)
 					if !ok || !seen.first(a.Key) {
 						continue
 					}
 					problem := fmt.Sprintf("%s is %s off the loop, and loop code %s it (%s)", a.Name,
 						pick(a.Write, "written", "read"), pick(other.Write, "writes", "reads"), g.at(other.at.Pos()))
-					g.report(cmp.Or(pos, a.at.Pos()), "state", problem,
+					g.report(diagnostic(cmp.Or(pos, a.at.Pos()), "state", problem,
 						trace{What: a.Name, At: cmp.Or(a.At, g.at(a.at.Pos()))}.chain(chain...),
-						"give the job a copy and take back its result, or reach the variable through loop.Post or Loop.Do")
+						"give the job a copy and take back its result, or reach the variable through loop.Post or Loop.Do"))
 				}
 				for _, e := range f.edges {
 					if e.to.within(root) {
@@ -71,6 +78,24 @@ func (g *graph) checkState() {
 			visit(root, []string{g.starter(u)}, pos)
 		}
 	}
+}
+
+// aliased sees through a local or parameter that is only ever another name for one map.
+func (g *graph) aliased(a access) (access, bool) {
+	from := g.owners[a.v]
+	if from == nil || !is[*types.Map](a.v.Type()) || len(g.holds[a.v])+len(g.bindings[a.v]) != 1 {
+		return a, false
+	}
+	if bound := g.bindings[a.v]; bound != nil {
+		a.path, from = bound[0].value, bound[0].from
+	} else {
+		a.path = g.holds[a.v][0]
+	}
+	if a.v = g.variable(a.path); a.v == nil || g.takenOut(a.path, from) {
+		return a, false
+	}
+	a.Key, a.Name = g.key(a.v), types.ExprString(a.path)
+	return a, true
 }
 
 // conflict finds an access by loop code that can race with a, which f makes under root.

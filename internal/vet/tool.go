@@ -53,10 +53,11 @@ func Tool(args []string) error {
 			}
 			maps.Copy(known, imported)
 		}
-		var err error
-		if findings, err = u.analyze(known); err != nil {
+		r, err := u.analyze(known)
+		if err != nil {
 			return err
 		}
+		findings = r.findings
 	}
 	if err := writeJSON(config.VetxOutput, known); err != nil {
 		return err

@@ -29,8 +29,15 @@ type unit struct {
 	locate func(name string) (path, file string)
 }
 
+// A report is what one unit has.
+type report struct {
+	findings   []Finding
+	unlessUsed map[Finding]string // see outcome
+	used       []string
+}
+
 // analyze runs Analyzer on u. It finds the facts of u's imports in known, and adds those of u.
-func (u unit) analyze(known map[string]*facts) (findings []Finding, err error) {
+func (u unit) analyze(known map[string]*facts) (r report, err error) {
 	pass := &analysis.Pass{
 		Analyzer: Analyzer,
 		Fset:     token.NewFileSet(),
@@ -53,12 +60,12 @@ func (u unit) analyze(known map[string]*facts) (findings []Finding, err error) {
 		},
 	}
 	pass.Report = func(d analysis.Diagnostic) {
-		findings = append(findings, Finding{pass.Fset.Position(d.Pos), d.Message})
+		r.findings = append(r.findings, Finding{pass.Fset.Position(d.Pos), d.Message})
 	}
 	for _, name := range u.files {
 		file, err := parser.ParseFile(pass.Fset, name, nil, parser.ParseComments|parser.SkipObjectResolution)
 		if err != nil {
-			return nil, err
+			return r, err
 		}
 		pass.Files = append(pass.Files, file)
 	}
@@ -68,10 +75,17 @@ func (u unit) analyze(known map[string]*facts) (findings []Finding, err error) {
 		Sizes:     pass.TypesSizes,
 	}
 	if pass.Pkg, err = config.Check(u.path, pass.Fset, pass.Files, pass.TypesInfo); err != nil {
-		return nil, err
+		return r, err
 	}
-	_, err = Analyzer.Run(pass)
-	return findings, err
+	out, err := Analyzer.Run(pass)
+	if err != nil {
+		return r, err
+	}
+	r.used, r.unlessUsed = out.(*outcome).used, map[Finding]string{}
+	for _, p := range out.(*outcome).unlessUsed {
+		r.unlessUsed[Finding{pass.Fset.Position(p.Pos), p.Message}] = p.handler
+	}
+	return r, nil
 }
 
 type importer struct {

@@ -13,6 +13,7 @@ import (
 	"go/ast"
 	"go/token"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -21,10 +22,23 @@ import (
 
 // Analyzer is the check behind "oneloop vet".
 var Analyzer = &analysis.Analyzer{
-	Name:      "oneloop",
-	Doc:       "report calls that block the loop, loop state that is used off it, and updates that an await can lose",
-	Run:       run,
-	FactTypes: []analysis.Fact{new(facts)},
+	Name:       "oneloop",
+	Doc:        "report calls that block the loop, loop state that is used off it, and updates that an await can lose",
+	Run:        run,
+	ResultType: reflect.TypeFor[*outcome](),
+	FactTypes:  []analysis.Fact{new(facts)},
+}
+
+// An outcome is for a driver that sees a whole program. An exported handler is judged where it
+// is registered, since that may be off the loop. If that is nowhere, it is judged as loop code.
+type outcome struct {
+	unlessUsed []pending
+	used       []string // the other packages' functions that this one names
+}
+
+type pending struct {
+	handler string
+	analysis.Diagnostic
 }
 
 func run(pass *analysis.Pass) (any, error) {
@@ -33,7 +47,7 @@ func run(pass *analysis.Pass) (any, error) {
 		return isTestFile(pass.Fset.File(file.Pos()).Name())
 	})
 	if len(files) == 0 || pass.Module != nil && !followed(pass.Pkg.Path(), pass.Module.Path) {
-		return nil, nil
+		return new(outcome), nil
 	}
 	g := newGraph(pass, files)
 	g.link()
@@ -48,20 +62,28 @@ func run(pass *analysis.Pass) (any, error) {
 		g.flush()
 	}
 	pass.ExportPackageFact(g.export())
-	return nil, nil
+	for fn, f := range g.declared {
+		if f.body == nil {
+			g.outcome.used = append(g.outcome.used, fullName(fn))
+		}
+	}
+	return &g.outcome, nil
+}
+
+func diagnostic(pos token.Pos, category, problem string, chain []string, fix string) analysis.Diagnostic {
+	return analysis.Diagnostic{
+		Pos: pos, Category: category,
+		Message: fmt.Sprintf("%s: %s; fix: %s", problem, strings.Join(chain, " → "), fix),
+	}
 }
 
 // report notes a finding. A line has at most one of each category.
-func (g *graph) report(pos token.Pos, category, problem string, chain []string, fix string) {
-	if slices.ContainsFunc(g.findings, func(d analysis.Diagnostic) bool {
-		return d.Category == category && g.line(d.Pos) == g.line(pos)
+func (g *graph) report(finding analysis.Diagnostic) {
+	if !slices.ContainsFunc(g.findings, func(d analysis.Diagnostic) bool {
+		return d.Category == finding.Category && g.line(d.Pos) == g.line(finding.Pos)
 	}) {
-		return
+		g.findings = append(g.findings, finding)
 	}
-	g.findings = append(g.findings, analysis.Diagnostic{
-		Pos: pos, Category: category,
-		Message: fmt.Sprintf("%s: %s; fix: %s", problem, strings.Join(chain, " → "), fix),
-	})
 }
 
 // flush reports the findings that no comment silences, and the comments that are at fault.

@@ -8,7 +8,24 @@ import (
 	"github.com/oneloop-go/oneloop/loop"
 )
 
+func helper() {
+	time.Sleep(1) //oneloop:allow this answers for every caller
+}
+
+func partly() {
+	time.Sleep(1) //oneloop:allow but not for the next call
+	os.Stat("x")
+}
+
+func offLoop() {
+	time.Sleep(1) //oneloop:allow no loop code comes here // want `silences nothing`
+}
+
 func comments(*loop.Task) {
+	helper()
+	partly() // want `os.Stat blocks`
+	go offLoop()
+
 	time.Sleep(1) //oneloop:allow this lesson blocks on purpose
 	time.Sleep(1) // want `blocks`
 

@@ -44,6 +44,7 @@ type server struct {
 	seen    map[string]int
 	pending *item
 	last    string
+	frozen  map[string]int
 	ready   bool
 
 	mu      sync.Mutex
@@ -59,6 +60,7 @@ func Routes(a *app.App) {
 	a.Get("/", s.count)
 	a.Get("/", s.report)
 	a.Get("/", s.handOver)
+	a.Get("/", s.aliases)
 	a.Get("/", func(c *app.Ctx) error {
 		visits++
 		go func() { visits++ }() // want `visits is written off the loop, and loop code writes it`
@@ -78,6 +80,7 @@ func (i *item) bump() { i.n++ }
 func (s *server) count(c *app.Ctx) error {
 	total++
 	s.hits++
+	s.frozen = map[string]int{}
 	s.seen[s.last]++
 	s.pending.bump()
 	atomic.AddInt64(&s.atomic, 1)
@@ -114,6 +117,20 @@ func (s *server) handOver(c *app.Ctx) error {
 	batch := s.pending
 	s.pending = &item{}
 	return workers.DoIO(c, func(context.Context) error { _ = batch.n; return nil }).Err(c)
+}
+
+func (s *server) aliases(c *app.Ctx) error {
+	seen, frozen := s.seen, s.frozen
+	go save(s.seen)
+	return workers.DoIO(c, func(context.Context) error {
+		_ = frozen["a"]
+		_ = seen["a"] // want `s.seen is read off the loop`
+		return nil
+	}).Err(c)
+}
+
+func save(m map[string]int) {
+	_ = len(m) // want `s.seen is read off the loop.*go statement → save`
 }
 
 func ownLocals(c *app.Ctx) error {

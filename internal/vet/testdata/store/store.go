@@ -29,6 +29,11 @@ func InJob(c loop.Context, f func()) {
 
 func Handler(*app.Ctx) error { read(); return nil }
 
+func NeverRegistered(*app.Ctx) error {
+	read() // want `NeverRegistered → read`
+	return nil
+}
+
 func Allowed(*app.Ctx) error {
 	read() //oneloop:allow the file is in memory
 	return nil
