@@ -19,16 +19,17 @@ function byPlace(events) {
 
 function chip(event, work, now) {
   const onServer = work.route && work.route !== "main";
-  const title = onServer ? work.route : work.source ? functionName(work.source) : nameOf(work);
+  const title = onServer ? work.route.replace(/^GET /, "") : work.source ? functionName(work.source) : nameOf(work);
   const frame = event.site ?? work.source;
+  const line = frame && (!onServer || event.site || event.pool);
   const age = now - event.ms;
   let time = age >= 1 ? duration(age) : "";
   if (event.to === "timers") time = `in ${duration(event.due_ms - now)}`;
 
   const node = el("li", `chip ${event.to}`,
-    el("span", "name", onServer || !work.source ? "" : el("em", "", work.kind), title),
+    onServer ? el("span", "name path", el("bdi", "", title)) : el("span", "name", work.source && el("em", "", work.kind), title),
     el("span", "detail",
-      el("span", "", event.to === "calling" ? "caller " : "", frame ? fileLine(frame) : work.kind),
+      el("span", "", event.to === "calling" ? "caller " : "", line ? fileLine(frame) : work.kind),
       el("b", "", time)));
   node.title = [nameOf(work), work.request_id && `request ${work.request_id}`, frame?.text].filter(Boolean).join("\n");
   node.dataset.work = event.work;

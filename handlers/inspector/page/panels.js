@@ -23,6 +23,13 @@ function episodes(requests) {
   return groups;
 }
 
+// A request has only totals. Its wait is drawn after its await if that is when a culprit ran.
+function waitedLast(r, group) {
+  const underCulprits = (start) => group.filter((c) => c.kind === "culprit" && c !== r)
+    .reduce((sum, c) => sum + Math.max(Math.min(start + r.wait_ms, c.ms + c.duration_ms) - Math.max(start, c.ms + c.wait_ms), 0), 0);
+  return r.await_ms > 0 && underCulprits(r.ms + r.await_ms) > underCulprits(r.ms);
+}
+
 function drawWaterfall(requests) {
   const groups = [];
   let room = WATERFALL_ROWS;
@@ -38,7 +45,9 @@ function drawWaterfall(requests) {
 
   const rows = groups.flatMap((group) => group.map((r, i) => {
     const rest = r.duration_ms - r.wait_ms - r.loop_ms - r.await_ms;
-    const parts = Object.entries({ gap: r.ms - group[0].ms, wait: r.wait_ms, loop: r.loop_ms, await: r.await_ms, rest })
+    const times = { gap: r.ms - group[0].ms, wait: r.wait_ms, loop: r.loop_ms, await: r.await_ms, rest };
+    const order = waitedLast(r, group) ? ["gap", "loop", "await", "wait", "rest"] : Object.keys(times);
+    const parts = order.map((part) => [part, times[part]])
       .filter(([part, ms]) => part === "loop" || ms / scale > 0.002);
     const row = el("li", `${r.kind} ${i === 0 ? "opens" : ""}`,
       el("span", "name", r.route, r.status >= 400 && ` → ${r.status}`),

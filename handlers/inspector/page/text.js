@@ -32,8 +32,9 @@ function functionName(frame) {
 function nameOf(work) {
   if (work.kind === "request") return work.route;
   if (work.kind === "step") return "promise bookkeeping";
-  if (work.source) return `${work.kind} ${functionName(work.source)} (${fileLine(work.source)})`;
-  return work.route ? `${work.kind} of ${work.route}` : work.kind;
+  const kind = work.kind === "job" || work.kind === "sleep" ? `${work.kind} in` : work.kind;
+  if (work.source) return `${kind} ${functionName(work.source)} (${fileLine(work.source)})`;
+  return work.route ? `${work.kind} (${work.route})` : work.kind;
 }
 
 function tell(selector, message) {

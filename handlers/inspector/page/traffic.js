@@ -7,14 +7,14 @@
 const PING_CONNECTIONS = 3;
 const BUTTON_CONNECTIONS = 2;
 const PING_EVERY_MS = 100;
-const TIMELINE_MS = 15000;
+const TIMELINE_MS = 10000;
 
 // Each sample is {at, ms}, by performance.now. A ping has no ms until it is answered.
 let samples = [];
 const sending = { pings: 0, buttons: 0 };
 
 function addSample(sample) {
-  samples = samples.filter((s) => s.at > sample.at - TIMELINE_MS);
+  samples = samples.filter((s) => s.at > sample.at - TIMELINE_MS || (s.sent && s.ms === undefined));
   samples.push(sample);
 }
 
@@ -30,8 +30,9 @@ function sendPings(probe) {
     if (ping.sent || sending.pings === PING_CONNECTIONS) continue;
     ping.sent = true;
     sending.pings++;
-    send(probe).then((response) => response.ok, () => false).then((ok) => {
-      Object.assign(ping, { ms: performance.now() - ping.at, failed: !ok });
+    send(`${probe}#${ping.at}`).then((response) => response.ok, () => false).then((ok) => {
+      ping.ms ??= performance.now() - ping.at;
+      ping.failed = !ok;
       sending.pings--;
       sendPings(probe);
     });
@@ -40,6 +41,14 @@ function sendPings(probe) {
 
 function startProbe(probe) {
   $("#timeline-title").textContent = `Time to answer ${probe}`;
+  // The browser's own timing leaves out how long this page was too busy to hear the answer. The
+  // fragment, which is never sent, says which ping it is about.
+  new PerformanceObserver((list) => {
+    for (const entry of list.getEntries()) {
+      const ping = samples.find((s) => entry.name.endsWith(`#${s.at}`));
+      if (ping) ping.ms = entry.responseEnd - ping.at;
+    }
+  }).observe({ type: "resource" });
   setInterval(() => {
     if (!isWatching()) return;
     addSample({ at: performance.now() });
@@ -47,11 +56,12 @@ function startProbe(probe) {
   }, PING_EVERY_MS);
 }
 
-let presses = []; // {label, at, ms}
+let presses = []; // {button, at, ms}
 
 async function press(button, node) {
   const body = button.repeat ? `[${`${button.body},`.repeat(button.repeat - 1)}${button.body}]` : button.body || undefined;
-  const mark = { label: `${button.row} ${button.label}`.trim(), at: performance.now() };
+  const name = `${button.row} ${button.label}`;
+  const mark = { button, at: performance.now() };
   const busy = (change) => {
     sending.buttons += change;
     node.dataset.sending = Number(node.dataset.sending ?? 0) + change;
@@ -59,11 +69,11 @@ async function press(button, node) {
   };
   presses = [...presses.filter((p) => p.at + (p.ms ?? Infinity) > mark.at - TIMELINE_MS), mark];
   busy(+1);
-  $("#sent").textContent = `${mark.label} …`;
+  $("#sent").textContent = `${name} …`;
   const outcome = await send(button.path, { method: button.method || "GET", body, headers: body ? { "Content-Type": "application/json" } : {} })
     .then((response) => response.status, (error) => error.message);
   mark.ms = performance.now() - mark.at;
-  $("#sent").textContent = `${mark.label}: ${outcome} in ${duration(mark.ms)}`;
+  $("#sent").textContent = `${name}: ${outcome} in ${duration(mark.ms)}`;
   busy(-1);
 }
 
@@ -95,21 +105,20 @@ function drawTimeline() {
   const now = performance.now();
   const took = (s) => s.ms ?? now - s.at;
   const worst = Math.max(0, ...samples.map(took));
-  const top = [100, 250, 500, 1000, 2500, 5000, 10000].find((ms) => ms >= worst) ?? worst;
-  const left = 3.8 * em, ceiling = 1.3 * em, floor = height - 2;
+  const top = [100, 250, 500, 1000, 2000, 3500, 5000, 10000].find((ms) => ms >= worst) ?? worst;
+  const left = 3.8 * em, ceiling = 2.2 * em, floor = height - 2;
   const x = (at) => Math.max(width - ((now - at) / TIMELINE_MS) * (width - left), left);
 
-  let free = 0; // where the previous label ended
-  for (const p of presses.filter((p) => x(p.at + took(p)) > left)) {
+  let taken = Infinity; // where the label of a later press begins
+  for (const p of presses.toReversed().filter((p) => x(p.at + took(p)) > left)) {
     pen.fillStyle = colour("--band");
-    pen.fillRect(x(p.at), ceiling, Math.max(x(p.at + took(p)) - x(p.at), 2), floor - ceiling);
-    const size = pen.measureText(p.label).width;
-    const start = Math.min(x(p.at), width - size);
+    pen.fillRect(x(p.at), ceiling, Math.max(x(p.at + took(p)) - x(p.at) - 2, 2), floor - ceiling);
+    const lines = [p.button.row, p.button.label];
+    if (x(p.at) + Math.max(...lines.map((text) => pen.measureText(text).width)) > taken) continue;
+    taken = x(p.at) - 4;
     pen.fillStyle = colour("--ink");
-    if (start >= free) {
-      pen.fillText(p.label, start, 0);
-      free = start + size + em / 2;
-    }
+    pen.fillRect(x(p.at), 0, 1, floor);
+    lines.forEach((text, i) => pen.fillText(text, x(p.at) + 4, i * em));
   }
   pen.fillStyle = colour("--soft");
   pen.fillText(top < 1000 ? `${top} ms` : `${Number((top / 1000).toFixed(1))} s`, 0, ceiling - em / 2);
@@ -120,9 +129,9 @@ function drawTimeline() {
   const bar = Math.max(((width - left) * PING_EVERY_MS) / TIMELINE_MS - 1, 1);
   for (const s of samples) {
     const size = s.failed ? floor - ceiling : Math.max((took(s) / top) * (floor - ceiling), 3);
-    pen.fillStyle = colour(s.failed ? "--rule" : took(s) >= 50 ? "--bad" : "--good");
+    pen.fillStyle = colour(s.failed ? "--rule" : took(s) >= PING_EVERY_MS ? "--bad" : "--good");
     pen.fillRect(x(s.at) - bar, floor - size, bar, size);
   }
   const failed = samples.filter((s) => s.failed).length;
-  $("#worst").textContent = `worst of the last 15 s: ${duration(worst)}${failed ? `; ${failed} failed` : ""}`;
+  $("#worst").textContent = `worst of the last 10 s: ${duration(worst)}${failed ? `; ${failed} failed` : ""}`;
 }

@@ -81,7 +81,7 @@ func buttons() (all []inspector.Button) {
 			{Label: "wait", Path: "?ms=3000"},
 			{Label: "disk"},
 			{Label: "crypto"},
-			{Label: "json", Method: http.MethodPost, Body: `{"id":1,"name":"user 1","tags":["a","b"]}`, Repeat: 400_000},
+			{Label: "json", Method: http.MethodPost, Body: `{"id":1,"name":"user 1","tags":["a","b"]}`, Repeat: 150_000},
 			{Label: "upstream", Path: "?ms=1500"},
 			{Label: "rows", Path: "?n=300000"},
 		} {
