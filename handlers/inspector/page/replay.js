@@ -31,8 +31,8 @@ function describe(event) {
   const phrase = {
     running: from === "calling" ? "gets the loop back" : previous && event.ms - previous.ms >= 1 ? `takes the loop, after waiting ${took}` : "takes the loop",
     calling: "calls a function that runs at once",
-    awaiting: "awaits, and gives up the loop",
-    microtasks: from === "awaiting" ? "can go on, and joins the microtask queue" : "joins the microtask queue",
+    awaiting: endsLongTurn(event) ? "awaits" : "awaits, and gives up the loop",
+    microtasks: `${{ awaiting: "can go on, and joins", running: "awaits a settled promise, and joins" }[from] ?? "joins"} the microtask queue`,
     tasks: `${joins[from] ?? "joins"} the task queue`,
     timers: `is set, for ${duration(event.due_ms - event.ms)} from now`,
     outside: "is handed off the loop",
