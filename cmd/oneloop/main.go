@@ -1,4 +1,5 @@
-// Command oneloop shows what blocking an event loop does to a server.
+// Command oneloop shows, finds and teaches what blocking an event loop does to a server, and
+// starts new projects.
 //
 // It exits with 0 on success, 1 when a check or the run fails, and 2 on bad usage.
 package main
