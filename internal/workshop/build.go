@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"path"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -42,9 +41,6 @@ func (f *Folder) build(ctx context.Context, e Exercise, main []byte, scratch str
 	}
 	files := labFiles()
 	for _, name := range f.goFiles(e.Folder) {
-		if hidden := strings.HasPrefix(path.Base(name), "."); hidden { // such as an editor's lock
-			continue
-		}
 		var err error
 		if files[name], err = f.read(name); err != nil {
 			return "", err

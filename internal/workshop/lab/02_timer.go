@@ -30,11 +30,10 @@ func Timer(remind func(c *app.Ctx, deadline time.Time, now func() time.Time) err
 		}
 		delays := map[string]time.Duration{"far": time.Hour, "near": 100*time.Millisecond + rand.N(100*time.Millisecond)}
 		s.serve(func(c *app.Ctx) error {
-			delay := delays[c.Query("deadline")]
-			deadline := time.Now().Add(delay)
+			deadline := time.Now().Add(delays[c.Query("deadline")])
 			err := remind(c, deadline, now)
-			if err == nil && time.Now().Before(deadline) {
-				s.fault("The handler answered before its deadline, which was %v away.\nIt still has to wait.", delay.Round(time.Millisecond))
+			if early := time.Until(deadline); err == nil && early > 0 {
+				s.fault("The handler answered %v before its deadline.\nIt has to wait for all the time that is left.", early.Round(time.Microsecond))
 			}
 			return err
 		})

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+// A learner runs workshop commands in a folder.
+type learner struct {
+	t   *testing.T
+	dir string
+	env []string
+}
+
+// run requires an exit code, and output that matches a pattern.
+func (l learner) run(code int, pattern string, args ...string) string {
+	l.t.Helper()
+	cmd := oneloop(l.t, append([]string{"workshop"}, args...)...)
+	cmd.Dir, cmd.Env = l.dir, append(cmd.Env, l.env...)
+	out, _ := cmd.CombinedOutput()
+	if got := cmd.ProcessState.ExitCode(); got != code || !regexp.MustCompile("(?s)"+pattern).Match(out) {
+		l.t.Fatalf("%q: exit %d, want %d and %q in:\n%s", args, got, code, pattern, out)
+	}
+	return string(out)
+}
+
+func (l learner) save(name, text string) {
+	l.t.Helper()
+	must(l.t, os.WriteFile(filepath.Join(l.dir, name), []byte(text), 0o600))
+}
+
+func (l learner) read(name string) string {
+	l.t.Helper()
+	data, err := os.ReadFile(filepath.Join(l.dir, name))
+	must(l.t, err)
+	return string(data)
+}
+
+func TestAWorkshopFromInitToReset(t *testing.T) {
+	home := learner{t: t, dir: t.TempDir()}
+	home.run(0, "Made the workshop", "init", "first")
+
+	// On another machine: a new path, no network, no module cache, and settings for other projects.
+	l := learner{t, filepath.Join(home.dir, "My Workshop"), []string{"GOPROXY=off", "GOFLAGS=-mod=mod", "GOMODCACHE=" + t.TempDir()}}
+	must(t, os.Rename(filepath.Join(home.dir, "first"), l.dir))
+	home.save("go.work", "go 1.26\n\nuse ./gone\n")
+	if modules := l.read("vendor/modules.txt"); strings.Contains(modules, "sqlite") {
+		t.Errorf("SQLite is vendored:\n%s", modules)
+	}
+	l.run(1, `01-await .* not started.*Next: edit 01-await/exercise.go.*0 of 10 solved`, "check")
+
+	// Neither the lab nor main.go has a say in the verdict.
+	must(t, os.RemoveAll(filepath.Join(l.dir, "lab")))
+	l.save("03-read/main.go", "package main\n\nfunc main() {}\n")
+	l.run(1, `froze at 03-read/exercise.go:19: .*19 \| data, err := readFile\(name\)`, "check", "3")
+
+	starter := l.read("03-read/exercise.go")
+	solved := "\uFEFF" + strings.ReplaceAll(l.run(0, "workers.IO", "solution", "03"), "\n", "\r\n")
+	l.save("03-read/exercise.go", solved)
+	l.save("01-await/exercise.go", "package main\n\nvar Lottery = oops\n")
+	inside := learner{t, filepath.Join(l.dir, "03-read"), l.env}
+	inside.run(1, `does not compile.*03-read [^\n]* solved.*\n01-await/exercise.go:3:15: undefined: oops\n.*1 of 10`, "check")
+
+	l.run(0, `Put back.*lab/01_await.go`, "init", ".")
+	l.run(0, "Nothing was changed", "init", ".")
+	home.run(0, "03-read/_backup-1", "reset", "03-read/", "--dir", l.dir)
+	l.save("03-read/helper.go", "second try")
+	inside.run(0, "03-read/_backup-2", "reset", ".")
+	inside.run(0, "^03-read/exercise.go is as it began", "reset", "3")
+	if l.read("03-read/exercise.go") != starter || l.read("03-read/_backup-1/exercise.go") != solved || l.read("03-read/_backup-2/helper.go") != "second try" {
+		t.Error("reset did not restore the starter and keep both backups")
+	}
+	l.run(0, `frozen for \d+ ms, at 03-read/exercise.go:19`, "run", "3")
+	l.run(0, "Ready", "doctor")
+
+	must(t, os.Remove(filepath.Join(l.dir, "vendor", "modules.txt")))
+	l.run(1, "lacks vendor/modules.txt", "check", "3")
+	home.run(0, "vendor/modules.txt", "init", l.dir)
+
+	l.save("workshop.json", `{"format": 99}`)
+	l.run(1, "has format 99", "check")
+}
+
+func TestTheWorkshopRefusesBadUsageAndChangesNothing(t *testing.T) {
+	l := learner{t: t, dir: t.TempDir()}
+	l.save("mine", "")
+	l.run(exitUsage, `already holds "mine"`, "init", ".")
+	l.run(exitUsage, "is a file", "init", "mine")
+	l.run(exitUsage, "workshop init DIR", "check")
+	l.run(exitUsage, `no exercise "11"`, "check", "11")
+	l.run(exitUsage, "from 1 to 3", "hint", "2", "4")
+	l.run(0, "hint 2 of 3.*hint 7 3", "hint", "7", "2")
+	l.env = []string{"GOPROXY=off", "GOMODCACHE=" + t.TempDir()}
+	l.run(1, "copy a whole workshop folder", "init", "new/deep")
+	l.env = []string{"PATH="}
+	l.run(1, "install Go", "doctor")
+	if entries, err := os.ReadDir(l.dir); err != nil || len(entries) != 1 {
+		t.Errorf("the folder holds %v (%v), want only its own file", entries, err)
+	}
+}
