@@ -5,6 +5,7 @@ import (
 	"go/ast"
 	"go/token"
 	"slices"
+	"strings"
 
 	"golang.org/x/tools/go/types/typeutil"
 )
@@ -98,6 +99,8 @@ func (f *function) answersForBlocking() bool {
 }
 
 func (g *graph) checkBlocking() {
+	g.spread(blocks)
+	g.closeCalls()
 	g.spread(blocks)
 	for _, f := range g.functions {
 		for _, s := range g.sites(f, blocks) {
@@ -216,8 +219,10 @@ func (g *graph) endsByClock(loop *ast.ForStmt) bool {
 				byClock = true
 				return false
 			}
-		case *ast.ReturnStmt, *ast.BranchStmt:
+		case *ast.ReturnStmt:
 			otherwise = true
+		case *ast.BranchStmt:
+			otherwise = otherwise || n.Tok != token.CONTINUE
 		}
 		return true
 	})
@@ -244,8 +249,14 @@ func (g *graph) asksClock(condition ast.Expr, loop *ast.ForStmt) (asks bool) {
 			if changes[g.ObjectOf(n)] {
 				return false
 			}
+		case *ast.IndexExpr: // such as the head of a queue that the loop empties
+			return false
 		case *ast.CallExpr:
-			asks = asks || slices.Contains([]string{"time.Now", "time.Since", "time.Until"}, g.calleeName(n))
+			name := g.calleeName(n)
+			if !strings.HasPrefix(name, "time.") && !g.Types[n.Fun].IsType() {
+				return false
+			}
+			asks = asks || name == "time.Now" || name == "time.Since" || name == "time.Until"
 		}
 	}
 	return asks

@@ -5,6 +5,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"maps"
 	"slices"
 )
 
@@ -119,6 +120,9 @@ func (g *graph) rootOf(e ast.Expr) ast.Expr {
 // shared reports whether a path, as code on one side of the loop follows it, leads to memory
 // that outlives a request: a package variable, or something that set-up code has made.
 func (g *graph) shared(path ast.Expr, side place, s search) bool {
+	if g.throughSharedField(path, side, s) {
+		return true
+	}
 	root := g.rootOf(path)
 	if call, ok := root.(*ast.CallExpr); ok {
 		callee := g.resolve(call.Fun, nil, search{})
@@ -152,6 +156,21 @@ func (g *graph) shared(path ast.Expr, side place, s search) bool {
 	}
 	// A method whose callers are elsewhere is taken to belong to a server, if it is a handler or awaits.
 	return callers == 0 && v == owner.signature.Recv() && owner.places&(onLoop|exported) != 0
+}
+
+// throughSharedField reports whether a path follows a pointer field that is only ever given
+// shared memory, as a job's own struct may point to the server.
+func (g *graph) throughSharedField(path ast.Expr, side place, s search) bool {
+	selector, ok := container(path).(*ast.SelectorExpr)
+	if !ok {
+		return false
+	}
+	if v := g.variable(selector.X); v != nil && v.IsField() && is[*types.Pointer](v.Type()) && len(g.holds[v]) == 1 && s.first(v) {
+		if g.shared(g.holds[v][0], side|onLoop, maps.Clone(s)) {
+			return true
+		}
+	}
+	return g.throughSharedField(selector.X, side, s)
 }
 
 // refers reports whether a path leaves v's own copy of a value.

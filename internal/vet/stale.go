@@ -353,6 +353,13 @@ func (w *walk) value(e ast.Expr) []reading {
 }
 
 func (w *walk) call(call *ast.CallExpr) []reading {
+	if a, ok := w.accessor(call); ok && w.isShared(a.target) {
+		if a.value == nil {
+			return []reading{{path: a.path, pos: call.Pos()}}
+		}
+		w.writeShared(a.path, call.Pos(), w.TypeOf(a.target), w.value(a.value), a.value)
+		return nil
+	}
 	operands := w.arguments(call)[receiver]
 	if len(operands) == 1 && w.isShared(operands[0]) && !is[*types.Basic](w.TypeOf(operands[0])) {
 		operands = nil // a method reads what it needs when it runs
@@ -439,7 +446,10 @@ func (w *walk) write(target ast.Expr, made []reading, value ast.Expr) {
 		}
 		return
 	}
-	path := types.ExprString(target)
+	w.writeShared(types.ExprString(target), target.Pos(), w.TypeOf(target), made, value)
+}
+
+func (w *walk) writeShared(path string, pos token.Pos, t types.Type, made []reading, value ast.Expr) {
 	stale := slices.IndexFunc(made, func(r reading) bool {
 		return r.await != nil && (r.path == path || overlapping(r.path, path) && len(r.path) < len(path) && value != nil)
 	})
@@ -449,17 +459,17 @@ func (w *walk) write(target ast.Expr, made []reading, value ast.Expr) {
 		return acts && r.await != nil && (r.refusal && overlapping(r.path, path) || value == nil && r.path == path)
 	})
 	switch {
-	case stale >= 0 && isCopied(w.TypeOf(target)):
-		w.complain(target, "%s is written from a value that was read before an await (%s)", made[stale],
+	case stale >= 0 && isCopied(t):
+		w.complain(path, pos, "%s is written from a value that was read before an await (%s)", made[stale],
 			"await first, then read and write with no await between, or hold a loop.Lock across both")
 	case unchecked >= 0:
-		w.complain(target, "%s is written on the strength of a check that was made before an await (%s)", w.now.checks[unchecked],
+		w.complain(path, pos, "%s is written on the strength of a check that was made before an await (%s)", w.now.checks[unchecked],
 			"write before the await and undo that on failure, check again after it, or hold a loop.Lock")
 	}
 	w.now.checks = slices.DeleteFunc(w.now.checks, func(r reading) bool { return r.await == nil || overlapping(r.path, path) })
 }
 
-func (w *walk) complain(target ast.Expr, format string, r reading, fix string) {
-	problem := fmt.Sprintf(format, types.ExprString(target), w.at(r.pos))
-	w.report(diagnostic(target.Pos(), "await", problem, w.awaiting[r.await].chain(w.f.loopChain()...), fix))
+func (w *walk) complain(path string, pos token.Pos, format string, r reading, fix string) {
+	problem := fmt.Sprintf(format, path, w.at(r.pos))
+	w.report(diagnostic(pos, "await", problem, w.awaiting[r.await].chain(w.f.loopChain()...), fix))
 }

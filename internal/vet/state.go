@@ -34,6 +34,7 @@ func (g *graph) loopState() map[string][]loopAccess {
 // checkState reports the loop's variables that are used off it: once for each job and variable.
 func (g *graph) checkState() {
 	state := g.loopState()
+	g.checkSequences(state)
 	for _, root := range g.functions {
 		for _, u := range root.uses {
 			if u.place&offLoop == 0 {
@@ -76,6 +77,34 @@ func (g *graph) checkState() {
 				pos = u.at.Pos()
 			}
 			visit(root, []string{g.starter(u)}, pos)
+		}
+	}
+}
+
+// checkSequences reports a stream that ranges, off the loop, over a map or slice whose elements the loop changes.
+func (g *graph) checkSequences(state map[string][]loopAccess) {
+	for _, f := range g.functions {
+		for _, call := range f.calls {
+			if g.calleeName(call) != module+"streaming.Seq" {
+				continue
+			}
+			inner, ok := call.Args[0].(*ast.CallExpr)
+			if !ok || !slices.Contains([]string{"maps.Keys", "maps.Values", "slices.Values"}, g.calleeName(inner)) {
+				continue
+			}
+			rows := inner.Args[0]
+			v := g.variable(rows)
+			if v == nil || !g.isState(access{path: rows, v: v}, f, onLoop|exported) {
+				continue
+			}
+			for _, other := range state[g.key(v)] {
+				if other.Write && !other.whole {
+					name := types.ExprString(rows)
+					g.report(diagnostic(rows.Pos(), "state",
+						fmt.Sprintf("%s is read off the loop, and loop code writes it (%s)", name, g.at(other.at.Pos())),
+						[]string{"streaming.Seq", g.calleeName(inner), name}, "use streaming.State"))
+				}
+			}
 		}
 	}
 }

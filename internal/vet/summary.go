@@ -82,6 +82,7 @@ type summary struct {
 	Wraps   bool // it is middleware: it sets up, and its result does the work
 	Locks   bool // it acquires a loop.Lock
 	Touches []touch
+	Opens   []open
 }
 
 // A touch is a use of a package variable, or of a field of the function's receiver.
@@ -90,13 +91,16 @@ type touch struct {
 	Write, Global bool
 }
 
-// facts are the summaries of a package's functions, by the name that localName gives.
-type facts struct{ Functions map[string]*summary }
+// facts are what a package's importers need to know.
+type facts struct {
+	Functions map[string]*summary // by localName
+	LoopOpens []open
+}
 
 func (*facts) AFact() {}
 
 func (g *graph) export() *facts {
-	out := &facts{Functions: map[string]*summary{}}
+	out := &facts{Functions: map[string]*summary{}, LoopOpens: g.loopOpens()}
 	for _, f := range g.functions {
 		if f.object != nil && f.object.Exported() {
 			s := g.summarize(f, 3)
@@ -115,6 +119,9 @@ func (g *graph) summarize(f *function, depth int) *summary {
 	s := f.summary
 	if f.body == nil || depth == 0 {
 		return &s
+	}
+	if !f.answersForBlocking() && !g.library {
+		s.Opens = g.opens(f)
 	}
 	for _, returned := range g.results(f, search{}) {
 		r := g.summarize(returned, depth-1)

@@ -16,6 +16,7 @@ var unread = []string{
 	"go.opentelemetry.io", "modernc.org", "github.com/mattn", "github.com/jackc", "github.com/valyala",
 	"github.com/klauspost", "github.com/go-playground", "github.com/go-json-experiment", "github.com/redis",
 	"golang.org/x", "google.golang.org/protobuf", "google.golang.org/grpc", "go.mongodb.org", "github.com/aws",
+	"gorm.io",
 }
 
 func within(pkg string, trees ...string) bool {

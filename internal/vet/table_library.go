@@ -59,6 +59,8 @@ var libraryRules = []rule{
 	{"google.golang.org/grpc", "ClientConn*.Invoke ClientConn*.NewStream", blocking(fixIO)},
 	{"database/sql", `*.Query* *.Exec* *.Prepare* *.Ping* *.Begin* DB.Conn DB.Close Tx.Commit Tx.Rollback
 		Rows.Next Rows.NextResultSet Row.Scan`, blocking(fixSQL)},
+	{"gorm.io/gorm", `Open DB.First* DB.Last DB.Take DB.Find* DB.Create* DB.Save DB.Update* DB.Delete DB.Count DB.Row DB.Rows
+		DB.Scan DB.Pluck DB.Exec DB.Transaction DB.Begin DB.Commit DB.Rollback DB.AutoMigrate`, blocking(fixIO)},
 	{"crypto/pbkdf2", "Key", blocking(fixHash)},
 	{"golang.org/x/crypto/pbkdf2", "Key", blocking(fixHash)},
 	{"golang.org/x/crypto/scrypt", "Key", blocking(fixHash)},

@@ -145,6 +145,9 @@ func (g *graph) function(fn *types.Func) *function {
 				s = *fact
 			}
 		}
+		if recv := fn.Signature().Recv(); !listed && recv != nil && types.IsInterface(recv.Type()) && fn.Pkg() != nil && g.isRead(fn.Pkg()) {
+			s.Opens = []open{{Method: fullName(fn)}}
+		}
 		g.declared[fn] = &function{summary: s}
 	}
 	return g.declared[fn]

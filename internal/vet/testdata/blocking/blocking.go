@@ -80,9 +80,13 @@ func waits(t *loop.Task, ch chan int, group *sync.WaitGroup, cond *sync.Cond) {
 	own <- 1
 }
 
-func clock(t *loop.Task, items []int) {
+func clock(t *loop.Task, items []int, oldest func() time.Time, drop func()) {
 	end := time.Now().Add(time.Second)
 	for time.Now().Before(end) { // want `a busy-wait on the clock blocks`
+		continue
+	}
+	for oldest().Before(time.Now()) {
+		drop()
 	}
 	for { // want `a busy-wait`
 		if time.Until(end) < 0 {

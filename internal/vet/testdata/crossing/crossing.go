@@ -9,6 +9,17 @@ import (
 
 var total int
 
+type disk struct{}
+
+func (disk) Find() { store.Load() }
+
+func Wires(a *app.App) {
+	service := &store.Service{Finder: disk{}}
+	a.Get("/", service.Handle) // want `store.Service.Handle → store.Finder.Find → disk.Find → store.Load`
+	a.Get("/", service.Handle, app.OffLoop())
+	store.Routes(a, new(store.Table[int])) // want `func at store.go:\d+ → store.Saver.Save → store.Table.Save → read`
+}
+
 func Routes(a *app.App) {
 	table := new(store.Table[int])
 	store.Load()

@@ -129,6 +129,20 @@ func (s *server) aliases(c *app.Ctx) error {
 	}).Err(c)
 }
 
+type tally struct{ server *server }
+
+func (t tally) run(context.Context) (int, error) {
+	return t.server.hits, nil // want `t.server.hits is read off the loop`
+}
+
+func (s *server) indirect(c *app.Ctx) error {
+	workers.CPU(c, tally{s}.run)
+	streaming.Seq(maps.Values(s.seen)) // want `s.seen is read off the loop.* fix: use streaming.State`
+	streaming.Seq(maps.Values(s.frozen))
+	streaming.State(maps.Values(s.seen))
+	return nil
+}
+
 func save(m map[string]int) {
 	_ = len(m) // want `s.seen is read off the loop.*go statement → save`
 }

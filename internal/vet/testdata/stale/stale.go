@@ -110,6 +110,18 @@ func (b *bank) elements(c *app.Ctx) error {
 	return nil
 }
 
+func (x *bank) get(name string) int    { return x.balances[name] }
+func (x *bank) set(name string, n int) { x.balances[name] = n }
+
+func (b *bank) accessors(c *app.Ctx, from, to string) error {
+	n := b.get(from)
+	fetch(c)
+	b.set(to, n)
+	b.set(from, n-1) // want `b.balances\[from\] is written from`
+	b.set(from, b.get(from)-1)
+	return nil
+}
+
 // Runs of a timer never overlap, and nothing else writes the cursor.
 func (b *bank) poll(t *loop.Task) error {
 	b.cursor += fetch(t)

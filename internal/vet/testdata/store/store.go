@@ -45,6 +45,18 @@ func Slow(d time.Duration) app.Middleware {
 	}
 }
 
+type Finder interface{ Find() }
+
+type Service struct{ Finder Finder }
+
+func (s *Service) Handle(*app.Ctx) error { s.Finder.Find(); return nil }
+
+type Saver interface{ Save() }
+
+func Routes(a *app.App, saver Saver) {
+	a.Post("/", func(*app.Ctx) error { saver.Save(); return nil })
+}
+
 func Task(*loop.Task) {
 	read() // want `Task → read`
 }
