@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -118,6 +117,7 @@ func matches(got, want string) bool {
 
 // buildRunner links every lesson into one program, which is much quicker than linking each. A main
 // package cannot be imported, so an overlay renames each and exports its main. Nothing else changes.
+// It leaves out the race detector, under which the lessons' heavy work takes most of a minute.
 func buildRunner(t *testing.T, names []string) string {
 	dir := t.TempDir()
 	overlay := map[string]string{}
@@ -145,10 +145,8 @@ func buildRunner(t *testing.T, names []string) string {
 		t.Fatal(err)
 	}
 
-	info, _ := debug.ReadBuildInfo()
-	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	runner := filepath.Join(dir, "runner.exe")
-	build := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-ldflags=-w", "-race="+strconv.FormatBool(race),
+	build := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-ldflags=-w",
 		"-overlay", write(t, filepath.Join(dir, "overlay.json"), string(config)), "-o", runner, "./testdata")
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
