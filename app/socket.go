@@ -168,7 +168,7 @@ func (s *socket) cut() {
 	if secure, ok := s.Conn.(*tls.Conn); ok {
 		secure.NetConn().Close() // its own Close would first write a farewell
 	}
-	s.Conn.Close()
+	s.Close()
 }
 
 // Write fails only if the client takes nothing for a whole WriteTimeout.

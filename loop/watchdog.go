@@ -217,9 +217,13 @@ func (l *Loop) queued() int {
 }
 
 func logStall(s Stall) {
-	if s.Ended {
-		slog.Warn("loop: stall ended", "label", s.Label, "duration", s.Duration, "waited", s.Waited, "source", s.Source)
-		return
+	log := slog.With("label", s.Label, "duration", s.Duration)
+	if s.Source.File != "" {
+		log = log.With("source", s.Source)
 	}
-	slog.Warn("loop: stalled", "label", s.Label, "duration", s.Duration, "source", s.Source)
+	if s.Ended {
+		log.Warn("loop: stall ended", "waited", s.Waited)
+	} else {
+		log.Warn("loop: stalled")
+	}
 }

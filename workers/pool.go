@@ -21,7 +21,8 @@ type Options struct {
 	// ErrOverloaded. Zero means 1,024.
 	Backlog int
 	// LowPriority gives each worker a thread of its own that the operating system
-	// schedules behind the loop. It has an effect only on Linux.
+	// schedules behind the loop, except while that would starve the worker. It has an
+	// effect only on Linux.
 	LowPriority bool
 }
 
@@ -127,35 +128,37 @@ func (p *Pool) withdraw(w *work) {
 // hire needs p.mu.
 func (p *Pool) hire() {
 	p.desks = append(p.desks, nil)
-	p.seat(len(p.desks) - 1)
+	p.seat(len(p.desks)-1, true)
 }
 
 // seat starts a worker at a desk. It needs p.mu.
-func (p *Pool) seat(desk int) {
+func (p *Pool) seat(desk int, low bool) {
 	p.workers++
 	if p.opts.LowPriority {
-		procs.GoLowPriority(func() { p.serve(desk) })
+		procs.GoOnThread(low, func(thread *procs.Thread) { p.serve(desk, thread) })
 	} else {
-		go p.serve(desk)
+		go p.serve(desk, nil)
 	}
 }
 
-func (p *Pool) serve(desk int) {
+func (p *Pool) serve(desk int, thread *procs.Thread) {
 	pprof.SetGoroutineLabels(pprof.WithLabels(context.Background(), pprof.Labels("pool", p.name)))
-	dismissed := false
+	dismissed, stay := false, true
 	defer func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.workers--
-		if !dismissed { // a job called runtime.Goexit
-			p.seat(desk)
+		if !dismissed { // a job called runtime.Goexit, or the thread is starved
+			p.seat(desk, stay)
 		}
 		if p.closed && p.workers == 0 {
 			close(p.gone)
 		}
 	}()
 	for w := p.take(desk); w != nil; w = p.take(desk) {
-		p.perform(desk, w)
+		if stay = thread.Do(func() { p.perform(desk, w) }); !stay {
+			return
+		}
 	}
 	dismissed = true
 }

@@ -3,6 +3,7 @@ package procs
 import (
 	"os"
 	"runtime"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -12,32 +13,44 @@ const (
 	nicest   = 19
 )
 
-// GoLowPriority runs f in a new goroutine, on a thread of its own that the kernel
-// schedules behind the others. The thread ends with f, because an ordinary process may
-// not raise a priority again.
-func GoLowPriority(f func()) { go demote(f, nil) }
+// GoOnThread runs f in a new goroutine, on a thread of its own, which starts at low priority if
+// low is set. The thread ends with f.
+func GoOnThread(low bool, f func(*Thread)) { go occupy(low, f, nil) }
 
-func demote(f func(), settled chan<- struct{}) {
+func occupy(low bool, f func(*Thread), settled chan<- struct{}) {
 	runtime.LockOSThread()
 	if settled != nil {
 		close(settled)
 	}
-	thread := unix.Gettid()
-	if thread == os.Getpid() {
+	if unix.Gettid() == os.Getpid() {
 		// The main thread never ends, and its priority is what tools show for the whole
 		// process. Hold it until another goroutine has taken a different one.
 		defer runtime.UnlockOSThread()
 		elsewhere := make(chan struct{})
-		go demote(f, elsewhere)
+		go occupy(low, f, elsewhere)
 		<-elsewhere
 		return
 	}
-	// Where a sandbox forbids either call, the worker keeps its ordinary priority.
-	if raw, err := unix.Getpriority(unix.PRIO_PROCESS, thread); err == nil {
-		nice := 20 - raw // as the system call encodes it
-		_ = unix.Setpriority(unix.PRIO_PROCESS, thread, min(nice+niceStep, nicest))
+	t := new(Thread)
+	if low {
+		t.lower()
 	}
-	f()
+	f(t)
+}
+
+// lower does nothing where a sandbox forbids it.
+func (t *Thread) lower() {
+	if raw, err := unix.Getpriority(unix.PRIO_PROCESS, unix.Gettid()); err == nil {
+		nice := 20 - raw // as the system call encodes it
+		t.low = unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), min(nice+niceStep, nicest)) == nil
+	}
+}
+
+// threadTime returns how long the calling thread has run.
+func threadTime() time.Duration {
+	var used unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &used) // this clock always exists
+	return time.Duration(used.Nano())
 }
 
 func cpuQuota() float64 { return cgroupQuota(os.DirFS("/")) }

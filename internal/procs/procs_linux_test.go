@@ -4,19 +4,46 @@ import (
 	"os"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
 
+func nice(thread int) int {
+	raw, _ := unix.Getpriority(unix.PRIO_PROCESS, thread)
+	return 20 - raw
+}
+
+func TestAThreadYieldsOnlyWhileThatCostsLittle(t *testing.T) {
+	ordinary, done := nice(os.Getpid()), make(chan struct{})
+	GoOnThread(false, func(thread *Thread) {
+		defer close(done)
+		low := min(ordinary+niceStep, nicest)
+		for i, step := range []struct {
+			wall, cpu time.Duration
+			stay      bool
+			nice      int
+		}{
+			{window, window / 10, true, ordinary},
+			{window, window / 2, true, ordinary},
+			{window, window, true, low},
+			{window, window / 2, true, low},
+			{window / 2, 0, true, low}, // too short to judge
+			{window / 2, window / 10, false, low},
+		} {
+			if stay := thread.judge(step.wall, step.cpu); stay != step.stay || nice(unix.Gettid()) != step.nice {
+				t.Errorf("step %d: stay is %v, at niceness %d", i, stay, nice(unix.Gettid()))
+			}
+		}
+	})
+	<-done
+}
+
 func TestOnlyTheWorkersThreadIsDemoted(t *testing.T) {
-	nice := func(thread int) int {
-		raw, _ := unix.Getpriority(unix.PRIO_PROCESS, thread)
-		return 20 - raw
-	}
 	before := nice(os.Getpid())
 	for range 50 { // enough to land on the main thread
 		got := make(chan int)
-		GoLowPriority(func() { got <- nice(unix.Gettid()) })
+		GoOnThread(true, func(*Thread) { got <- nice(unix.Gettid()) })
 		if got, want := <-got, min(before+niceStep, nicest); got != want {
 			t.Fatalf("the worker's niceness is %d, want %d", got, want)
 		}

@@ -2,7 +2,13 @@
 
 package procs
 
-// GoLowPriority runs f in a new goroutine. Only Linux lowers its priority.
-func GoLowPriority(f func()) { go f() }
+import "time"
+
+// GoOnThread runs f in a new goroutine, with no thread of its own: only Linux gives one a priority.
+func GoOnThread(_ bool, f func(*Thread)) { go f(nil) }
+
+func (t *Thread) lower() {}
+
+func threadTime() time.Duration { return 0 }
 
 func cpuQuota() float64 { return 0 }

@@ -37,7 +37,7 @@ func Tool(args []string) error {
 	}
 	u := unit{
 		path: config.ImportPath, goVersion: config.GoVersion, files: config.GoFiles,
-		module: analysis.Module{Path: config.ModulePath, Version: config.ModuleVersion}, //nolint:staticcheck // Go 1.26 sets only these
+		module: analysis.Module{Path: config.ModulePath, Version: config.ModuleVersion},
 		locate: func(name string) (path, file string) {
 			path = cmp.Or(config.ImportMap[name], name)
 			return path, config.PackageFile[path]
