@@ -15,8 +15,8 @@
 // # Inputs
 //
 // A field's tag says where it comes from: path, query, header or form. The field named Body
-// is the JSON body. An input with no such field is itself the JSON body, and [None] is no input.
-// Embedded structs are flattened. These tags work on any field:
+// is the JSON body. An input with no such tag and no Body is itself the JSON body, and [None]
+// is no input. Embedded structs are flattened. These tags work on any field:
 //
 //	validate  the rules of github.com/go-playground/validator, and those added by [Rule]
 //	pattern   a regular expression that a string must match
@@ -37,5 +37,6 @@
 // UnmarshalJSON and UnmarshalText methods, run for many requests at once, perhaps before
 // authentication, and must not touch loop state. Middleware answers before a fault is reported.
 //
-// Everything else here is for setting up, from one goroutine, and panics on a mistake.
+// A handler may call [Invalid], and [Router.Document] belongs off the loop. Every other function
+// here is for setting up, from one goroutine, and panics on a mistake.
 package api

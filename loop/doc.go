@@ -19,6 +19,10 @@
 // all run before the next queued task does. A stall is a task that, with its
 // microtasks, keeps the baton for too long.
 //
+// Only an await frees the loop. A sleep, a channel, a file or a long computation
+// blocks every task, also inside [Async]; give such work to package
+// [github.com/oneloop-go/oneloop/workers].
+//
 // A function marked "loop only" panics, before it changes anything, if the
 // calling goroutine does not hold the baton. Other goroutines come in through
 // [Loop.Do] and [Post].
@@ -27,5 +31,11 @@
 //
 // Other tasks run during every await, so "check, await, then act" is still a
 // race, and the race detector cannot see it. Act before the await, check again
-// after it, or use a [Lock] or a [Flight].
+// after it, or use a [Lock], a [Flight] or a [Cache].
+//
+// # Building on the loop
+//
+// [Scope], [Label], [Origin], [Offload], [Resource], [MustHold], [Panicked],
+// [TraceJob] and [Loop.Trace] are for servers, pools and tools. An application
+// needs none of them.
 package loop

@@ -13,4 +13,7 @@
 //
 // A source runs on a goroutine of its own, at most two chunks ahead of its reader, and holds
 // no worker. Like a job, it must not touch loop state. [State] is the one exception.
+//
+// Any goroutine may make a recipe. [Source.Batches] brings rows to the loop. [Client], [Stream]
+// and [Body.Open] are for a server; an application passes its Body to Ctx.Stream.
 package streaming

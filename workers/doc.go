@@ -7,7 +7,12 @@
 //
 // A job is a function that a pool runs. It is not on the loop, so it must not touch
 // anything that loop code may touch meanwhile: give it what it needs, and take back
-// what it returns.
+// what it returns. Start it on the loop: a function here that returns a promise
+// panics anywhere else.
+//
+// [CPU] and [IO] run any function. There are ready-made jobs for files ([ReadFile]),
+// passwords ([HashPassword]), compression ([Gzip]), JSON ([DecodeJSON]), HTTP ([Fetch])
+// and SQL ([QueryOne], [Exec], [Tx]). Packages sqlite and postgres open a database.
 //
 // Each loop has a CPU pool, about as wide as the machine, and a much wider I/O pool,
 // so that slow disks and upstreams never starve hashing, nor the reverse. [NewPool]
