@@ -37,7 +37,8 @@ func newBody(s *shape, f *field) *body {
 func (b *body) optional() bool { return b.field != nil && b.shape.kind == pointer }
 
 // bind decodes once if it can. The decoder stops at the first value that does not fit, so after
-// that, and for defaults that could not be set beforehand, the text is walked value by value.
+// that, and for defaults that could not be set beforehand or that a null may have wiped out, the
+// text is walked value by value.
 func (b *body) bind(k *checker, payload app.Payload, v reflect.Value) error {
 	if b.optional() && payload.Empty() {
 		return nil
@@ -53,7 +54,7 @@ func (b *body) bind(k *checker, payload app.Payload, v reflect.Value) error {
 		prefill(v, b.shape)
 	}
 	err = b.decode(data, v.Addr().Interface())
-	if err == nil && !b.walks {
+	if err == nil && !b.walks && (!b.prefills || !bytes.Contains(data, []byte("null"))) {
 		return nil
 	}
 	fault, isFault := errors.AsType[*jsonx.DecodeError](err)
@@ -106,7 +107,10 @@ func (w walker) value(v reflect.Value, s *shape) error {
 	if err != nil {
 		return err
 	}
-	v.SetZero()
+	if v.SetZero(); s.kind == object && raw.Kind() == 'n' {
+		prefill(v, s)
+		return nil
+	}
 	return w.decode(raw, v.Addr())
 }
 
@@ -154,7 +158,11 @@ func (w walker) object(v reflect.Value, s *shape) error {
 			w.misfit(givenTwice)
 			return w.dec.SkipValue()
 		}
-		if seen = append(seen, f); f.quoted {
+		seen = append(seen, f)
+		if f.fill != nil && w.dec.PeekKind() == 'n' && f.shape.kind != pointer && !ownJSON(f.Type, inbound) {
+			return w.dec.SkipValue() // it cannot hold a null, so it keeps its default
+		}
+		if f.quoted {
 			return w.quoted(v.FieldByIndex(f.Index))
 		}
 		return w.value(v.FieldByIndex(f.Index), f.shape)

@@ -58,6 +58,8 @@ func (k *checker) here() app.FieldError {
 			if at.In = cmp.Or(s.field.in, at.In); s.field.name != "" {
 				name = append(append(name, '.'), s.field.name...)
 			}
+		case s.key.Kind() == reflect.String: // which may be megabytes long, and so is not copied
+			name = fmt.Appendf(name, ".%.*s", maxNameLen, s.key.String())
 		case s.key.IsValid():
 			name = fmt.Appendf(name, ".%.*s", maxNameLen, fmt.Sprint(s.key))
 		default:

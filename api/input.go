@@ -150,6 +150,9 @@ func (plan *input) addParam(f *field, pathNames []string) error {
 	}):
 		return fmt.Errorf("another field has the %s parameter %q too; remove one", f.in, f.name)
 	}
+	if err := checkNoTagsInside(one, one, map[reflect.Type]bool{}); err != nil {
+		return err
+	}
 	f.shape = paramShape(f.Type)
 	plan.params = append(plan.params, p)
 	plan.hasQuery = plan.hasQuery || f.in == inQuery
@@ -202,9 +205,12 @@ func (plan *input) bind(k *checker, c *app.Ctx, payload app.Payload, v reflect.V
 			return err
 		}
 	}
-	if plan.params != nil {
+	switch {
+	case plan.params != nil:
 		k.object(v, plan.root) // even if the body as a whole was a misfit
-	} else {
+	case plan.root.kind == pointer && v.IsNil():
+		k.fault("must not be null")
+	default:
 		k.descend(v, plan.root, noRules)
 	}
 	return k.err()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"mime/multipart"
 	"net/netip"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -88,7 +89,7 @@ func TestBody(t *testing.T) {
 			"body ref: must be an integer inside a string",
 			"body lines[0].count: must be an integer",
 			"body lines[1]: must be an object, not a number",
-			"body lines[0].sku: must match ^[A-Z]{2,3}$|^none$",
+			"body lines[0].sku: must match the regular expression ^[A-Z]{2,3}$|^none$",
 			"body lines[2].sku: is required",
 			"body lines[2].count: must be at least 0",
 			"body notes.a.1: has a name that must be only letters from A to Z")
@@ -156,6 +157,24 @@ func TestKindsOfBody(t *testing.T) {
 		want(t, client.Post("/", nil), 200, `{"Body":null}`)
 		wantFaults(t, client.Post("/", `{}`), "body body: is required")
 	})
+	t.Run("an input that is a pointer is never nil", func(t *testing.T) {
+		client := echoing[*comment](t, "/")
+		want(t, client.Post("/", `{"body":"hi"}`), 200, `{"body":"hi","size":3}`)
+		wantFaults(t, client.Post("/", `null`), "body : must not be null")
+	})
+	t.Run("a null leaves a default, except in a pointer", func(t *testing.T) {
+		type sharing struct {
+			Private bool `json:"private" default:"true"`
+		}
+		type album struct {
+			Sharing sharing `json:"sharing"`
+			Days    *int    `json:"days" default:"7"`
+		}
+		client := echoing[album](t, "/")
+		want(t, client.Post("/", `null`), 200, `{"sharing":{"private":true},"days":7}`)
+		want(t, client.Post("/", `{"sharing":null}`), 200, `{"sharing":{"private":true},"days":7}`)
+		want(t, client.Post("/", `{"sharing":{"private":null},"days":null}`), 200, `{"sharing":{"private":true},"days":null}`)
+	})
 	t.Run("recursive", func(t *testing.T) {
 		wantFaults(t, echoing[tree](t, "/").Post("/", `{"name":"a","kids":[{"name":"b","kids":[null,{}]}]}`),
 			"body kids[0].kids[1].name: is required")
@@ -169,6 +188,22 @@ func TestKindsOfBody(t *testing.T) {
 		wantFaults(t, echoing[change](t, "/").Post("/", `{"password":"a"}`),
 			"body password_again: must be the same as password", "body old: is required with password")
 	})
+}
+
+func TestALongKeyIsNotCopiedForEachValueUnderIt(t *testing.T) {
+	client := echoing[struct {
+		N      int
+		Groups map[string][]tree
+	}](t, "/")
+	const keySize, values = 100_000, 2000
+	body := `{"N":"x","Groups":{"` + strings.Repeat("k", keySize) + `":[` + strings.Repeat(`{"name":"a"},`, values) + `{"name":"a"}]}}`
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	wantFaults(t, client.Post("/", body), "body N: must be an integer, not a string")
+	runtime.ReadMemStats(&after)
+	if n := after.TotalAlloc - before.TotalAlloc; n > keySize*values/4 {
+		t.Errorf("a body of %d bytes took %d to check", len(body), n)
+	}
 }
 
 type tree struct {

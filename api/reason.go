@@ -54,7 +54,7 @@ func (ts *types) reason(name, param string, t reflect.Type, owner *shape) string
 	case crossField(name):
 		return crossFieldReason(name, param, t, owner)
 	case name == patternRule:
-		return "must match " + ts.patterns[param].String()
+		return "must match the regular expression " + ts.patterns[param].String()
 	case name == "required" && isNumber(t):
 		return "is required, and must not be 0"
 	case name == "required" && t.Kind() == reflect.Bool:

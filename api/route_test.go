@@ -1,10 +1,13 @@
 package api_test
 
 import (
+	"context"
 	"fmt"
+	"net"
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/oneloop-go/oneloop/api"
 	"github.com/oneloop-go/oneloop/app"
@@ -49,6 +52,35 @@ func TestAuthenticationAnswersBeforeValidation(t *testing.T) {
 	want(t, client.Post("/open", nil), 204, "")
 }
 
+func TestAGuardIsNeverSkippedByAnOffLoopRoute(t *testing.T) {
+	pass := func(next app.Handler) app.Handler { return next }
+	for name, guard := range map[string]func(*api.Router) *api.Router{
+		"Bearer":        func(r *api.Router) *api.Router { return api.Bearer(r, userKey, checkToken) },
+		"inside Bearer": func(r *api.Router) *api.Router { return api.Bearer(r, userKey, checkToken).Group("/a").With() },
+		"Group":         func(r *api.Router) *api.Router { return r.Group("/a", pass) },
+		"Use":           func(r *api.Router) *api.Router { r.Use(pass); return r },
+	} {
+		a, r := newAPI()
+		api.Get(guard(r), "/x", ignore[api.None], api.RouteOptions(app.OffLoop()))
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		if err := a.Serve(ctx, listener); err == nil || !strings.Contains(err.Error(), "is off the loop") {
+			t.Errorf("%s: %v", name, err)
+		}
+		cancel()
+		listener.Close()
+	}
+}
+
+// selfRead decodes itself, so that no tag inside it can take effect.
+type selfRead[T any] struct{ Value T }
+
+func (*selfRead[T]) UnmarshalJSON([]byte) error { return nil }
+func (*selfRead[T]) UnmarshalText([]byte) error { return nil }
+
 func post[In any](r *api.Router) { api.Post(r, "/{id}", ignore[In]) }
 
 func TestMistakesPanicAtRegistration(t *testing.T) {
@@ -88,6 +120,12 @@ func TestMistakesPanicAtRegistration(t *testing.T) {
 			Body link
 		}], `either a form or JSON`},
 		{post[struct{ Body paging }], `is inside a JSON body`},
+		{post[selfRead[tree]], `the validate tag of tree.Name would be ignored`},
+		{post[struct{ A []selfRead[[]*tree] }], `the validate tag of tree.Name would be ignored`},
+		{post[selfRead[byCode]], `the path tag of byCode.Code would be ignored`},
+		{post[struct {
+			A selfRead[tree] `query:"a"`
+		}], `the validate tag of tree.Name would be ignored`},
 		{post[struct{ *paging }], `embed it by value`},
 		{post[struct{ A chan int }], `JSON cannot hold a chan int`},
 		{post[struct {

@@ -131,6 +131,8 @@ func (ts *types) build(t reflect.Type, way direction) (s *shape, err error) {
 	switch kind := t.Kind(); {
 	case kind == reflect.Pointer:
 		s.kind = pointer
+	case way == inbound && (ownJSON(t, way) || ownText(t, way)):
+		return s, checkNoTagsInside(t, t, map[reflect.Type]bool{})
 	case kind == reflect.Interface && (way == outbound || t.NumMethod() == 0),
 		ownJSON(t, way), ownText(t, way), isNumber(t), isBytes(t), kind == reflect.Bool, kind == reflect.String:
 		return s, nil
@@ -223,6 +225,32 @@ func checkTagSyntax(tag reflect.StructTag) error {
 	for _, key := range slices.Concat(locations, []string{"json", "validate", "pattern", "default"}) {
 		if _, ok := tag.Lookup(key); !ok && regexp.MustCompile(`(^|[\s",])`+key+`:\s*"`).MatchString(string(tag)) {
 			return fmt.Errorf(`its %s tag is malformed; write key:"value", with a space between tags and each backslash doubled`, key)
+		}
+	}
+	return nil
+}
+
+// checkNoTagsInside finds a rule or a parameter in t, a part of whole. Whole reads itself, so
+// nothing would check or bind that.
+func checkNoTagsInside(whole, t reflect.Type, seen map[reflect.Type]bool) error {
+	if seen[t] {
+		return nil
+	}
+	seen[t] = true
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
+		return checkNoTagsInside(whole, t.Elem(), seen)
+	case reflect.Struct:
+		for sf := range t.Fields() {
+			for _, key := range slices.Concat(locations, []string{"validate", "pattern"}) {
+				if tag := sf.Tag.Get(key); tag != "" && tag != "-" {
+					return fmt.Errorf("%v has an Unmarshal method, its own or embedded, so the %s tag of %s would be ignored; "+
+						"remove the tag, or move the method to the type of the field that needs it", whole, key, &field{StructField: sf, owner: t})
+				}
+			}
+			if err := checkNoTagsInside(whole, sf.Type, seen); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

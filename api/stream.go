@@ -65,7 +65,8 @@ func (op *operation) stream(answer response) {
 // Import adds a POST route whose body, of at most limit bytes, is rows in any format that
 // [streaming.Decode] reads. They are validated as they arrive, off the loop. The first bad row
 // ends the source with a 422 that names it and its bad fields, after the rows before it have been
-// delivered, so handler should commit only once the source has ended with no error.
+// delivered, so handler should commit only once the source has ended with no error. The client is
+// told of rows by their place in the whole upload, even if that is several files.
 //
 // In holds only parameters. A row's default tags fill the fields that are empty. CSV must have
 // a column for each field, unless that is a pointer or its json tag has omitempty.
@@ -82,16 +83,34 @@ func Import[In, Row, Out any](r *Router, pattern string, limit app.Size,
 	op.rows = row
 	op.routeOptions = append(op.routeOptions, app.StreamBody(limit))
 	handle(r, op, func(c *app.Ctx, in In) (Out, error) {
-		media := strings.ToLower(c.Header("Content-Type"))
+		media, _, _ := strings.Cut(strings.ToLower(c.Header("Content-Type")), ";")
 		k := checker{types: r.types, rows: true, columns: strings.Contains(media, "csv") || strings.Contains(media, "tab-separated")}
 		var slot Row
-		return handler(c, in, streaming.Map(streaming.Decode[Row](c.Input(), streaming.DecodeOptions{}), func(next Row) (Row, error) {
+		out, err := handler(c, in, streaming.Map(streaming.Decode[Row](c.Input(), streaming.DecodeOptions{}), func(next Row) (Row, error) {
 			slot = next
 			k.row++
 			k.descend(reflect.ValueOf(&slot).Elem(), row, noRules)
 			return slot, k.err()
 		}))
+		return out, k.renumber(err)
 	})
+}
+
+// renumber gives a fault in a later file of a form its row in the whole upload, which is how rules
+// and handlers count. The decoder counts each file's rows from 1.
+func (k *checker) renumber(err error) error {
+	fault, ok := errors.AsType[*streaming.InputError](err)
+	_, answered := errors.AsType[*app.Error](err)
+	if !ok || answered || !fault.FromClient || fault.File == "" || fault.Row == 0 || fault.Row > k.row {
+		return err
+	}
+	inFile, row := *fault, k.row+1
+	inFile.Row = 0
+	told := &app.Error{Status: fault.Status, Detail: fmt.Sprintf("row %d: %v", row, &inFile), Err: err}
+	if fault.Status == http.StatusUnprocessableEntity {
+		told.Fields = []app.FieldError{{In: inBody, Row: row, Field: fault.Field, Reason: fault.Reason}}
+	}
+	return told
 }
 
 // checkRowDefaults refuses a default that could replace a 0 or a false that the client sent.

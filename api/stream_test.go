@@ -1,7 +1,11 @@
 package api_test
 
 import (
+	"bytes"
+	"fmt"
+	"mime/multipart"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/oneloop-go/oneloop/api"
@@ -42,5 +46,32 @@ func TestImport(t *testing.T) {
 	res = client.Post("/import", `[{"code":"a","url":"http://a.example"},{"code":5}]`)
 	if p := apptest.JSON[app.Problem](res); p.Status != 422 || len(p.Fields) != 1 || p.Fields[0].Row != 2 || p.Fields[0].Field != "code" {
 		t.Error(res)
+	}
+}
+
+func TestImportCountsRowsThroughTheWholeUpload(t *testing.T) {
+	const good = `{"code":"a","url":"http://a.example"}`
+	client := linksAPI(t)
+	for _, tt := range []struct {
+		last, detail string
+		status       int
+	}{
+		{`{"code":"b!","url":"http://a.example"}`, `row 4: code must be only letters`, 422},
+		{`{"code":5}`, `row 4: file "1.ndjson", line 2, field "code": `, 422},
+		{`{"code"`, `row 4: file "1.ndjson", line 2`, 400},
+	} {
+		var body bytes.Buffer
+		form := multipart.NewWriter(&body)
+		_ = form.SetBoundary("a-csv-boundary") // which says nothing of the files
+		for i, second := range []string{good, tt.last} {
+			part, _ := form.CreateFormFile("file", fmt.Sprint(i, ".ndjson"))
+			fmt.Fprintf(part, "%s\n%s\n", good, second)
+		}
+		form.Close()
+		res := client.WithHeader("Content-Type", form.FormDataContentType()).Post("/import", &body)
+		p := apptest.JSON[app.Problem](res)
+		if p.Status != tt.status || !strings.HasPrefix(p.Detail, tt.detail) || p.Status == 422 && p.Fields[0].Row != 4 {
+			t.Errorf("got %v, want %d %s", res, tt.status, tt.detail)
+		}
 	}
 }
