@@ -24,7 +24,8 @@ import (
 // Static adds off-loop routes that serve files under a path prefix, with ranges and conditional
 // requests. A folder is answered by its index.html, and never listed. Names that start with a dot
 // are not served, nor is a symbolic link that leads to one or out of files. For a folder on disk,
-// use [StaticDir]. A file with no modification time, as in an embed.FS, is taken never to change.
+// use [StaticDir]. A file that has no modification time and is not on disk, as in an embed.FS, is
+// taken never to change.
 //
 // Middleware from Use does not apply. Pass a guard as app.OffLoop(guard).
 func Static(r Router, prefix string, files fs.FS, opts ...app.RouteOption) {
@@ -76,7 +77,19 @@ func addSlash(c *app.Ctx) error {
 }
 
 type site struct {
-	tags sync.Map // of files with no modification time, by fileVersion
+	tags sync.Map // the hashedFile of each fileVersion that has no modification time
+}
+
+type hashedFile struct {
+	tag  string
+	info fs.FileInfo
+}
+
+// describes reports whether a file of the same name and size is still the one that was hashed. A
+// deployment may replace one on disk, even under the same inode, so a small one is hashed again.
+func (h hashedFile) describes(info fs.FileInfo) bool {
+	onDisk := os.SameFile(info, info)
+	return !onDisk || info.Size() > largestBuffered && os.SameFile(h.info, info)
 }
 
 type fileVersion struct {
@@ -128,14 +141,14 @@ func (s *site) describe(f *staticFile, files fs.FS, name string) error {
 		return nil
 	}
 	version := fileVersion{name, f.size}
-	tag, known := s.tags.Load(version)
-	if !known {
-		if tag, err = fileTag(files, name); err != nil {
-			return err
-		}
-		s.tags.Store(version, tag)
+	if known, ok := s.tags.Load(version); ok && known.(hashedFile).describes(info) {
+		f.tag = known.(hashedFile).tag
+		return nil
 	}
-	f.tag = tag.(string)
+	if f.tag, err = fileTag(files, name); err != nil {
+		return err
+	}
+	s.tags.Store(version, hashedFile{f.tag, info})
 	return nil
 }
 

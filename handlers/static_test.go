@@ -3,9 +3,12 @@ package handlers_test
 import (
 	"archive/zip"
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"io/fs"
+	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -191,4 +194,45 @@ func TestStaticStreamsDuringAFreezeAndClosesItsFiles(t *testing.T) {
 			t.Errorf("%d files are open", files.open.Load())
 		}
 	})
+}
+
+func TestStaticNoticesANewReleaseOfAReproducibleBuild(t *testing.T) {
+	for _, size := range []int{10, 100_000} {
+		dir := t.TempDir()
+		release := func(letter string) {
+			next := filepath.Join(dir, "next")
+			must(t, os.WriteFile(next, []byte(strings.Repeat(letter, size)), 0o600))
+			must(t, os.Chtimes(next, time.Time{}, time.Unix(1, 0)))
+			must(t, os.Rename(next, filepath.Join(dir, "index.html")))
+		}
+		release("a")
+		a := quietApp()
+		must(t, handlers.StaticDir(a, "/", dir))
+		client := apptest.Start(t, a)
+		browser := client.WithHeader("If-None-Match", client.Get("/").Header.Get("ETag"))
+		want(t, browser.Get("/"), 304)
+		release("b")
+		want(t, browser.Get("/"), 200)
+	}
+}
+
+func TestStaticAndMountDoNotStartInAGuardedGroup(t *testing.T) {
+	for name, add := range map[string]func(*app.Group){
+		"Static":    func(g *app.Group) { handlers.Static(g, "/files", fstest.MapFS{}) },
+		"StaticDir": func(g *app.Group) { must(t, handlers.StaticDir(g, "/", t.TempDir())) },
+		"Mount":     func(g *app.Group) { handlers.Mount(g, "/old/", http.NotFoundHandler()) },
+	} {
+		a := quietApp()
+		admin := a.Group("/admin")
+		add(admin.Group("/inner"))
+		admin.Use(handlers.BearerAuth(nil, func(*app.Ctx, string) (string, error) { return "", handlers.ErrUnauthorized }))
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		must(t, err)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		if err := a.Serve(ctx, listener); err == nil || !strings.Contains(err.Error(), "is off the loop") {
+			t.Errorf("%s: %v", name, err)
+		}
+		cancel()
+		listener.Close()
+	}
 }
