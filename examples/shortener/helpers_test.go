@@ -124,7 +124,7 @@ func subscribe(t *testing.T, client *http.Client, base, token string) (next func
 		t.Fatal(err)
 	}
 	req.Header.Set("Authorization", "Bearer "+token)
-	res, err := client.Do(req) //nolint:bodyclose // By the cleanup.
+	res, err := client.Do(req)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
+	"errors"
 	"iter"
 	"strconv"
 
@@ -62,6 +63,9 @@ func insertAll(ctx context.Context, tx *sql.Tx, owner string, rows iter.Seq2[Imp
 		}
 		n++
 		result, err := insert.ExecContext(ctx, prefix+strconv.Itoa(n), owner, row.Code, row.URL, row.Clicks)
+		if deadlocked(err) {
+			return app.Errorf(409, "row %d: the code %q is being taken by another import", n, row.Code)
+		}
 		if err != nil {
 			return err
 		}
@@ -70,4 +74,10 @@ func insertAll(ctx context.Context, tx *sql.Tx, owner string, rows iter.Seq2[Imp
 		}
 	}
 	return nil
+}
+
+// deadlocked reports whether PostgreSQL has ended one of two imports that each waited for a code of the other's.
+func deadlocked(err error) bool {
+	var failure interface{ SQLState() string }
+	return errors.As(err, &failure) && failure.SQLState() == "40P01"
 }

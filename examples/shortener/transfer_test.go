@@ -4,9 +4,11 @@ import (
 	"io"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/oneloop-go/oneloop/app/apptest"
 	"github.com/oneloop-go/oneloop/internal/sqltest"
+	"github.com/oneloop-go/oneloop/workers"
 )
 
 func TestAnExportImportsAgain(t *testing.T) {
@@ -60,4 +62,41 @@ func TestASlowUploadBlocksNoOtherWrite(t *testing.T) {
 		want(t, <-answer, 201, `{"links":1101}`)
 		wantRedirect(t, r, "/mine", "https://example.com")
 	})
+}
+
+func TestOfTwoImportsThatDeadlockOneWins(t *testing.T) {
+	r := start(t, sqltest.Postgres(t), true)
+	ada := r.user("ada@example.com").WithHeader("Content-Type", "text/csv")
+	gate, err := r.db.Begin() // holds each import at its second row
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = gate.Rollback() }()
+	pid, err := workers.ScanOne[int](t.Context(), gate, `with held as (
+		insert into links select code, id, code, '' from users, unnest(array['one', 'two']) code) select pg_backend_pid()`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	answers := make(chan *apptest.Response, 2)
+	for _, codes := range []string{"a one b ", "b two a "} {
+		go func() {
+			answers <- ada.Post("/import", "code,url\n"+strings.ReplaceAll(codes, " ", ",https://example.com\n"))
+		}()
+	}
+	for waiting := 0; waiting < 2 && len(answers) == 0; time.Sleep(10 * time.Millisecond) {
+		waiting, err = workers.ScanOne[int](t.Context(), r.db, "select count(*) from pg_stat_activity where $1 = any(pg_blocking_pids(pid))", pid)
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := gate.Rollback(); err != nil {
+		t.Fatal(err)
+	}
+	won, lost := <-answers, <-answers
+	if lost.Status == 201 {
+		won, lost = lost, won
+	}
+	want(t, won, 201, `{"links":3}`)
+	want(t, lost, 409, "row 3")
+	wantNumber(t, r.db, "select count(*) from links", 3)
 }

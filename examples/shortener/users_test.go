@@ -13,7 +13,7 @@ import (
 
 func TestSignupAndLogin(t *testing.T) {
 	each(t, func(t *testing.T, r *rig, _ *apptest.Client) {
-		hashes := func() int64 { return int64(workers.Of(r.app.Loop()).CPU.Stats().Finished) }
+		hashes := func() int64 { return workers.Of(r.app.Loop()).CPU.Stats().Finished }
 		for email, signup := range map[string]int{"ada@example.com": 409, "nobody@example.com": 201} {
 			before := hashes()
 			want(t, r.Post("/login", Credentials{email, "wrong horse"}), 401, "the credentials were not accepted")
