@@ -4,8 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
+	"net/http"
+	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -49,7 +53,7 @@ func (f *freezeCommand) Run(parsed *kong.Context) error {
 	}
 	files := f.Shared.files()
 	err = files.Save(res, func() htmlreport.Page {
-		return htmlreport.Freeze(res, htmlreport.FetchStalls(context.Background(), opts.Probe.URL, res.Baseline.Start))
+		return htmlreport.Freeze(res, htmlreport.FetchStalls(context.Background(), probedServer(opts), res.Baseline.Start))
 	})
 	loadcli.PrintFreeze(files.Text(), res)
 	switch res.Verdict {
@@ -59,6 +63,23 @@ func (f *freezeCommand) Run(parsed *kong.Context) error {
 		return errors.Join(err, errors.New("could not rule out a freeze"))
 	}
 	return err
+}
+
+// probedServer says how to reach the probe's server. A probe often needs no
+// token, so the headers of the suspects on that server fill in for the probe's.
+func probedServer(opts loadtest.FreezeOptions) loadtest.Options {
+	origin := func(raw string) string {
+		u, _ := url.Parse(raw) // it has been validated
+		return u.Scheme + "://" + u.Host
+	}
+	header := http.Header{}
+	for _, suspect := range slices.Backward(opts.Suspects) {
+		if origin(suspect.URL) == origin(opts.Probe.URL) && suspect.Header.Get("Host") == opts.Probe.Header.Get("Host") {
+			maps.Copy(header, suspect.Header)
+		}
+	}
+	maps.Copy(header, opts.Probe.Header)
+	return loadtest.Options{URL: opts.Probe.URL, Header: header, TLS: opts.TLS}
 }
 
 // options finds every mistake that can be found without sending a request.

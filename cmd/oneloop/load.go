@@ -83,7 +83,8 @@ func (l *loadCommand) Run() error {
 	// Saving comes first, since printing into a closed pipe ends the process.
 	files := l.Shared.files()
 	err = files.Save(report, func() htmlreport.Page {
-		page := htmlreport.Load(report.Results, htmlreport.FetchStalls(context.Background(), urls[0], report.Total.Start))
+		opts.URL = urls[0]
+		page := htmlreport.Load(report.Results, htmlreport.FetchStalls(context.Background(), opts, report.Total.Start))
 		if broken != nil {
 			page.Problems = append(page.Problems, strings.Split(broken.Error(), "\n")...)
 		}

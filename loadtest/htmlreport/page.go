@@ -1,6 +1,6 @@
 // Package htmlreport draws the results of package loadtest as one HTML page.
 //
-//	stalls := htmlreport.FetchStalls(ctx, res.URL, res.Start)
+//	stalls := htmlreport.FetchStalls(ctx, opts, res.Start)
 //	err := htmlreport.Load([]*loadtest.Result{res}, stalls).Write(file)
 //
 // The page has no script and loads nothing. Its size does not depend on how long

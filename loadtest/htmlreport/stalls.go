@@ -7,8 +7,11 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"time"
+
+	"github.com/oneloop-go/oneloop/loadtest"
 )
 
 // A Stall is a oneloop server's own report that a task kept its loop too long.
@@ -41,14 +44,19 @@ const (
 	skewLimit = time.Second + fetchTimeout
 )
 
+// unrelated matches the headers of a run that describe its own requests and
+// answers, or that pose as a proxy or another site, which an inspector refuses.
+var unrelated = regexp.MustCompile(`(?i)^(Accept(-.*)?|(Content|If|Sec|X-Forwarded)-.*|Range|Expect|Connection|Upgrade|Origin|Forwarded|Via|X-Real-IP)$`)
+
 // FetchStalls returns the stalls that lasted until since or later, from
-// GET /_loop/stalls at the origin of targetURL. A oneloop server answers that
-// when its inspector is mounted.
+// GET /_loop/stalls at the origin of run's URL. A oneloop server answers that
+// when its inspector is mounted. It is asked with run's TLS and Dial, and with
+// those of its headers that may be credentials or name the host.
 //
 // It waits at most 2 s, reads at most 4 MiB, uses no proxy and follows no
 // redirect. Any failure, or any other kind of answer, means no stalls.
-func FetchStalls(ctx context.Context, targetURL string, since time.Time) []Stall {
-	target, err := url.Parse(targetURL)
+func FetchStalls(ctx context.Context, run loadtest.Options, since time.Time) []Stall {
+	target, err := url.Parse(run.URL)
 	if err != nil {
 		return nil
 	}
@@ -57,8 +65,18 @@ func FetchStalls(ctx context.Context, targetURL string, since time.Time) []Stall
 	if err != nil {
 		return nil
 	}
+	for name, values := range run.Header {
+		for _, value := range values {
+			if !unrelated.MatchString(name) {
+				req.Header.Add(name, value)
+			}
+		}
+	}
+	req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
 	client := http.Client{
-		Transport:     &http.Transport{DisableKeepAlives: true, MaxResponseHeaderBytes: 32 << 10},
+		Transport: &http.Transport{
+			TLSClientConfig: run.TLS, DialContext: run.Dial, DisableKeepAlives: true, MaxResponseHeaderBytes: 32 << 10,
+		},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Timeout:       fetchTimeout,
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/oneloop-go/oneloop/loadtest"
 	"github.com/oneloop-go/oneloop/loadtest/htmlreport"
 )
 
@@ -32,7 +33,7 @@ func TestFetchStalls(t *testing.T) {
 		}
 		fmt.Fprint(w, answer)
 	})
-	got := htmlreport.FetchStalls(t.Context(), origin+"/deep/path?key=secret#part", epoch)
+	got := htmlreport.FetchStalls(t.Context(), loadtest.Options{URL: origin + "/deep/path?key=secret#part"}, epoch)
 	if len(got) != 2 || got[1].Route != "GET /still" || got[1].Ended || got[1].Source != nil {
 		t.Fatalf("stalls %+v", got)
 	}
@@ -47,12 +48,29 @@ func TestFetchStalls(t *testing.T) {
 	}
 }
 
+func TestStallsAreAskedForWithOnlyTheHeadersThatGetIn(t *testing.T) {
+	origin := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		want := http.Header{"X-Api-Key": {"k"}, "User-Agent": {"u"}, "Accept-Encoding": {"gzip"}, "Connection": {"close"}}
+		if r.Host != "shop.test" || !reflect.DeepEqual(r.Header, want) {
+			t.Errorf("asked %s with %v", r.Host, r.Header)
+		}
+		fmt.Fprint(w, answer)
+	})
+	run := loadtest.Options{URL: origin, Header: http.Header{
+		"x-api-key": {"k"}, "User-Agent": {"u"}, "Host": {"shop.test"},
+		"Accept-Encoding": {"br"}, "Content-Encoding": {"gzip"}, "If-None-Match": {"*"}, "X-Forwarded-For": {"192.0.2.1"},
+	}}
+	if got := htmlreport.FetchStalls(t.Context(), run, epoch); len(got) != 2 {
+		t.Errorf("stalls %+v", got)
+	}
+}
+
 func TestStallsOfAServerWithAWrongClock(t *testing.T) {
 	origin := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Date", epoch.Add(10*time.Second).Format(http.TimeFormat))
 		fmt.Fprint(w, answer)
 	})
-	if got := htmlreport.FetchStalls(t.Context(), origin, time.Now().Add(-20*time.Second)); len(got) != 2 {
+	if got := htmlreport.FetchStalls(t.Context(), loadtest.Options{URL: origin}, time.Now().Add(-20*time.Second)); len(got) != 2 {
 		t.Errorf("stalls %+v", got)
 	}
 }
@@ -75,7 +93,7 @@ func TestAnyOtherAnswerMeansNoStalls(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if got := htmlreport.FetchStalls(t.Context(), serve(t, handler), epoch); len(got) != 0 {
+			if got := htmlreport.FetchStalls(t.Context(), loadtest.Options{URL: serve(t, handler)}, epoch); len(got) != 0 {
 				t.Errorf("stalls %+v", got)
 			}
 		})
