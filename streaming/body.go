@@ -64,16 +64,28 @@ func (b Body) Endless() Body {
 	return b
 }
 
-// Copy writes the body to w, off the loop, and gives the number of bytes. Loop only.
+// Copy writes the body to w, off the loop, and gives the number of bytes. It is a job: a cancelled
+// Await stops it and waits for any write in progress, so w is then the caller's again. Loop only.
 func (b Body) Copy(c loop.Context, w io.Writer) *loop.Promise[int64] {
-	return loop.Async(c, func(t *loop.Task) (int64, error) {
-		s, err := b.Open(t, Client{Lifetime: t})
-		if err != nil {
-			return 0, err
+	loop.MustHold(c, "Body.Copy")
+	promise, job, settle := loop.Offload[int64](c)
+	lifetime, cancel := loop.WithCancel(c)
+	context.AfterFunc(job, cancel)
+	loop.Go(lifetime, func(t *loop.Task) error {
+		var written int64
+		var err error = &loop.PanicError{} // unless Open returns
+		defer func() { settle(written, err) }()
+		var s *Stream
+		if s, err = b.Open(t, Client{Lifetime: t}); err == nil {
+			written, err = wait(t, func(context.Context) (int64, error) { return s.WriteTo(w) })
+			s.Close()
 		}
-		defer s.Close()
-		return wait(t, func(context.Context) (int64, error) { return s.WriteTo(w) })
+		if errors.Is(err, context.Canceled) && job.Err() != nil {
+			err = context.Cause(job) // such as the timeout of an Await
+		}
+		return nil
 	})
+	return promise
 }
 
 // A Client is whom a [Body] is opened for. Only a server needs it.

@@ -10,9 +10,12 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/oneloop-go/oneloop/internal/jsonx"
@@ -96,6 +99,113 @@ func TestARowThatCannotBeEncodedLeavesTheArrayOpen(t *testing.T) {
 	got, err := render(t, streaming.JSON(streaming.Seq(slices.Values([]float64{1, 2, math.NaN(), 4}))))
 	if got != "[1,2" || err == nil {
 		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+type writerFunc func([]byte) (int, error)
+
+func (w writerFunc) Write(p []byte) (int, error) { return w(p) }
+
+func TestACancelledCopyHasLetGoOfItsWriter(t *testing.T) {
+	for _, onlyTheAwait := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			onLoop(t, func(task *loop.Task) {
+				brief, cancel := loop.WithTimeout(task, time.Second)
+				defer cancel()
+				c := brief
+				if onlyTheAwait {
+					c = task
+				}
+				var taken atomic.Int64
+				n, err := streaming.NDJSON(streaming.Seq(upTo(100_000))).Copy(c, writerFunc(func(p []byte) (int, error) {
+					time.Sleep(time.Minute)
+					taken.Add(int64(len(p)))
+					return len(p), nil
+				})).Await(brief)
+				before := taken.Load()
+				_ = loop.Sleep(task, time.Hour)
+				if n != before || n != taken.Load() || !errors.Is(err, context.DeadlineExceeded) {
+					t.Errorf("it gave %d, %v; the writer had %d bytes then, and %d later", n, err, before, taken.Load())
+				}
+			})
+		})
+	}
+}
+
+func TestCopyFailsWithItsWriter(t *testing.T) {
+	for name, tc := range map[string]struct {
+		w       writerFunc
+		reports int
+	}{
+		"Goexit":      {func([]byte) (int, error) { runtime.Goexit(); return 0, nil }, 1},
+		"panic":       {func([]byte) (int, error) { panic("no") }, 1},
+		"short write": {func([]byte) (int, error) { return 1, nil }, 0},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var err error
+			reported := onLoop(t, func(c *loop.Task) { err = streaming.JSON(streaming.Seq(upTo(3))).Copy(c, tc.w).Err(c) })
+			if err == nil || len(reported) != tc.reports {
+				t.Errorf("%s: got %v, and the reports %v", name, err, reported)
+			}
+		})
+	}
+}
+
+func TestHugePiecesFromOneBufferAreWrittenInParts(t *testing.T) {
+	const size = 1 << 20
+	body := streaming.Bytes("", streaming.Generate(func(_ context.Context, put func([]byte) error) error {
+		buf := make([]byte, size)
+		for _, letter := range "abc" {
+			copy(buf, strings.Repeat(string(letter), size))
+			if err := put(buf); err != nil {
+				return err
+			}
+		}
+		return nil
+	}))
+	var got strings.Builder
+	largest := 0
+	onLoop(t, func(c *loop.Task) {
+		err := body.Copy(c, writerFunc(func(p []byte) (int, error) { largest = max(largest, len(p)); return got.Write(p) })).Err(c)
+		if err != nil {
+			t.Error(err)
+		}
+	})
+	if want := strings.Repeat("a", size) + strings.Repeat("b", size) + strings.Repeat("c", size); got.String() != want || largest > 96<<10 {
+		t.Errorf("got %d bytes, up to %d at a time", got.Len(), largest)
+	}
+	if s, err := describe(t, body, streaming.Client{}); err != nil || s.ContentType != "application/octet-stream" {
+		t.Errorf("with no type, which a browser would guess, got %+v, %v", s, err)
+	}
+}
+
+func TestShutdownLosesNothingThatAnEndlessSourceHasPut(t *testing.T) {
+	for _, failure := range []error{nil, errWire} {
+		synctest.Test(t, func(t *testing.T) {
+			opened, stopping := make(chan struct{}), make(chan struct{})
+			feed := streaming.NDJSON(streaming.Generate(func(ctx context.Context, put func(int) error) error {
+				_ = put(1)
+				<-opened
+				if _ = put(2); failure == nil {
+					<-ctx.Done()
+				}
+				return failure
+			})).Endless()
+			l := loop.New(loop.Options{StallThreshold: -1})
+			defer l.Close(t.Context())
+			s, err := feed.Open(l.Context(), streaming.Client{Lifetime: l.Context(), Stopping: stopping})
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer s.Close()
+			close(opened)
+			close(stopping)
+			synctest.Wait()
+			var got strings.Builder
+			if _, err := s.WriteTo(&got); !errors.Is(err, failure) || failure == nil && got.String() != "1\n2\n" {
+				t.Errorf("got %q, %v; want the error %v", &got, err, failure)
+			}
+		})
 	}
 }
 

@@ -84,13 +84,18 @@ func start(c loop.Context, out outlet, produce func(*flow) error) (stop func()) 
 }
 
 // wait calls block, which must return once its context ends. On the loop it does so on another
-// goroutine, and awaits that.
+// goroutine, and awaits that. Block must report its own [runtime.Goexit].
 func wait[T any](c loop.Context, block func(context.Context) (T, error)) (T, error) {
 	if !loop.Of(c).Held() {
 		return block(c)
 	}
 	promise, ctx, settle := loop.Offload[T](c)
-	go func() { settle(block(ctx)) }()
+	go func() {
+		var value T
+		var err error = &loop.PanicError{} // unless block returns
+		defer func() { settle(value, err) }()
+		value, err = block(ctx)
+	}()
 	return promise.Await(c)
 }
 

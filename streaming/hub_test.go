@@ -32,7 +32,7 @@ func withHub(t *testing.T, opts streaming.HubOptions, f func(*testing.T, *hubRig
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		l := loop.New(loop.Options{StallThreshold: -1})
-		defer l.Close(t.Context()) //nolint:errcheck // it fails only if the context ends
+		defer l.Close(t.Context())
 		f(t, &hubRig{streaming.NewHub(opts), t, l, make(chan struct{})})
 	})
 }

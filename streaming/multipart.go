@@ -168,7 +168,7 @@ func (r *formReader) next() (Part, error) {
 		r.body.inHeaders, r.body.headers = true, 0
 		r.current, err = r.parts.NextPart()
 		r.body.inHeaders = false
-		if err == io.EOF && r.body.closedBy(r.boundary) { //nolint:errorlint // a wrapped EOF is a fault
+		if err == io.EOF && r.body.closedBy(r.boundary) {
 			_, _ = io.Copy(io.Discard, &r.body) // the intake keeps the error
 			return Part{}, r.body.err
 		}

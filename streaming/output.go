@@ -1,6 +1,7 @@
 package streaming
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -22,6 +23,7 @@ type output struct {
 	cancel   context.CancelFunc
 	chunk    []byte // the last one taken
 	unsent   bool   // chunk is the first, which Open took
+	ended    bool   // shutdown has taken the last chunk
 }
 
 // errStopping ends an endless body.
@@ -68,10 +70,18 @@ func (o *output) next() (chunk []byte, err error) {
 		o.unsent = false
 		return o.chunk, nil
 	}
-	if o.chunk, err = o.take(o.lifetime, o.chunk); errors.Is(err, errStopping) {
+	if o.ended {
 		return nil, nil
 	}
-	return o.chunk, err
+	if o.chunk, err = o.take(o.lifetime, o.chunk); !errors.Is(err, errStopping) {
+		return o.chunk, err
+	}
+	o.ended = true
+	o.stop() // first, so that every row whose put has succeeded is in the rest
+	if chunk, err = o.rest(); errors.Is(err, context.Canceled) {
+		err = nil
+	}
+	return chunk, err
 }
 
 func (o *output) stop() { o.cancel() }
@@ -109,9 +119,10 @@ func encoded[T any](rows Source[T], contentType, extension string, newEncoder fu
 	})
 }
 
-// Bytes is the body of a source's byte slices, end to end.
+// Bytes is the body of a source's byte slices, end to end. Each is copied as it is put, so the
+// source may reuse its buffer. An empty contentType means application/octet-stream.
 func Bytes(contentType string, pieces Source[[]byte]) Body {
-	return produced(contentType, "", func(f *flow, out *output) error {
+	return produced(cmp.Or(contentType, "application/octet-stream"), "", func(f *flow, out *output) error {
 		return pieces.run(f, func(piece *[]byte) error { out.add(*piece...); return nil })
 	})
 }

@@ -87,6 +87,15 @@ func (p *pipe[E]) finish(err error) {
 	nudge(p.news)
 }
 
+// rest returns at once whatever has not been taken, and the producer's error so far.
+func (p *pipe[E]) rest() ([]E, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	chunk := p.filling
+	p.filling = nil
+	return chunk, p.err
+}
+
 // take waits for a chunk, and leaves spare to be filled next. After the last one it returns an
 // empty chunk, with the producer's error.
 func (p *pipe[E]) take(ctx context.Context, spare []E) ([]E, error) {

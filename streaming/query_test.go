@@ -70,7 +70,7 @@ func startExports(t *testing.T, db *sql.DB) *apptest.Client {
 // beginExport reads an export's first row, and returns what hangs up.
 func beginExport(t *testing.T, client *apptest.Client, path string) (leave func() error) {
 	t.Helper()
-	res, err := client.HTTP.Get(apptest.BaseURL + path) //nolint:bodyclose // The caller does.
+	res, err := client.HTTP.Get(apptest.BaseURL + path)
 	if err != nil {
 		t.Fatal(err)
 	}

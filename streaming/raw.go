@@ -24,9 +24,20 @@ func Raw(in Input) Body {
 			buf := make([]byte, chunkSize)
 			for total := int64(0); ; {
 				n, err := content.Read(buf)
+				total += int64(n)
+				// The last bytes make the response look complete, so they wait for the input's true end.
+				last := content.Size > 0 && total == content.Size
+				if last && err == nil {
+					var extra int
+					extra, err = io.ReadFull(content, make([]byte, 1))
+					total += int64(extra)
+				}
 				ended := err == io.EOF //nolint:errorlint // an error that only wraps it is a failure
-				if total += int64(n); content.Size > 0 && (total > content.Size || ended && total < content.Size) {
+				if content.Size > 0 && (total > content.Size || ended && total < content.Size) {
 					return fmt.Errorf("streaming: the input does not have its declared size of %d bytes", content.Size)
+				}
+				if last && !ended {
+					return err
 				}
 				if out.add(buf[:n]...); ended {
 					return nil

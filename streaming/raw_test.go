@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/oneloop-go/oneloop/loop"
 	"github.com/oneloop-go/oneloop/streaming"
@@ -41,5 +42,15 @@ func TestRawFailsWithItsInput(t *testing.T) {
 	}
 	if _, err := render(t, streaming.Raw(streaming.Input{})); err == nil {
 		t.Error("the zero input was read")
+	}
+}
+
+// A checksum, as of a file in a zip archive, fails only after the last byte.
+func TestRawHoldsItsDeclaredEndBackUntilTheInputHasEnded(t *testing.T) {
+	for name, after := range map[string]io.Reader{"a failure": iotest.ErrReader(errWire), "more bytes": strings.NewReader("d")} {
+		in := sentFrom(t, streaming.Content{Size: 3}, func(loop.Context) io.Reader { return io.MultiReader(strings.NewReader("abc"), after) })
+		if got, err := render(t, streaming.Raw(in)); err == nil || len(got) == 3 {
+			t.Errorf("followed by %s: got %q, %v", name, got, err)
+		}
 	}
 }

@@ -18,6 +18,7 @@ type Source[T any] struct {
 
 // Generate is the source of what produce puts. It runs off the loop and may block, and must
 // return once ctx ends or put fails. Each row is handed over: do not change what it refers to.
+// Call put from one goroutine at a time, and only until produce returns.
 func Generate[T any](produce func(ctx context.Context, put func(T) error) error) Source[T] {
 	return Source[T]{func(f *flow, put func(*T) error) error {
 		var slot T
@@ -109,7 +110,8 @@ const batchRows = 1000
 
 // Batches reads the source, and yields its rows up to 1,000 at a time, or fewer if they are large
 // or slow to come. Each batch is the caller's to keep. A failure is yielded last, with a nil batch.
-// Leaving the range early cancels the source.
+// Leaving the range early, or the end of c, cancels the source but does not wait for it, so its
+// functions may still be running.
 //
 // On the loop it awaits each batch, so other tasks run in between. Off the loop, as in a job,
 // it blocks.

@@ -58,6 +58,12 @@ func TestAFailureComesAfterTheRowsBeforeIt(t *testing.T) {
 		}
 		return i, nil
 	}
+	exitAt1500 := func(i int) (int, error) {
+		if i == 1500 {
+			runtime.Goexit()
+		}
+		return i, nil
+	}
 	careless := streaming.Generate(func(_ context.Context, put func(int) error) error {
 		for i := range 2000 {
 			_ = put(i)
@@ -73,6 +79,7 @@ func TestAFailureComesAfterTheRowsBeforeIt(t *testing.T) {
 		"panic":         {thenFailing(1500, func(context.Context) error { panic("no") }), isPanic},
 		"Goexit":        {thenFailing(1500, func(context.Context) error { runtime.Goexit(); return nil }), isPanic},
 		"in Map":        {streaming.Map(streaming.State(upTo(-1)), failAt1500), is(broken)},
+		"Goexit in Map": {streaming.Map(streaming.State(upTo(-1)), exitAt1500), isPanic},
 		"dropped error": {streaming.Map(careless, failAt1500), is(broken)},
 	} {
 		if rows, err := collect(t, tc.source); len(rows) != 1500 || !tc.want(err) {
@@ -188,6 +195,26 @@ func TestStateIsReadOnTheLoopInSlices(t *testing.T) {
 				t.Error("a row was read off the loop")
 			}
 		}
+	})
+}
+
+func TestStateStopsOnTheLoopWithItsReader(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		onLoop(t, func(c *loop.Task) {
+			closed := 0
+			rows := streaming.State(func(yield func(int) bool) {
+				upTo(-1)(yield)
+				if loop.Of(c).Held() {
+					closed++
+				}
+			})
+			for range rows.Batches(c) {
+				break
+			}
+			if _ = loop.Sleep(c, time.Second); closed != 1 {
+				t.Errorf("it closed %d times on the loop", closed)
+			}
+		})
 	})
 }
 

@@ -2,6 +2,7 @@ package streaming
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"strings"
 	"sync"
@@ -46,8 +47,13 @@ func (s *Stream) Gzip() {
 	}
 }
 
-// WriteTo writes the stream with one call of w for each chunk. Call it once, off the loop. If it
-// fails, what has been written is incomplete, and the server must make that plain to the client.
+// largestWrite divides the chunk of a huge row or event. Otherwise the compressor and the server
+// would each make a whole copy of it, for every client.
+const largestWrite = 2 * chunkSize
+
+// WriteTo writes the stream with one call of w for each chunk, or several for a huge one. Call it
+// once, off the loop. If it fails, what has been written is incomplete, and the server must make
+// that plain to the client.
 func (s *Stream) WriteTo(w io.Writer) (written int64, err error) {
 	returned := false
 	defer func() {
@@ -67,14 +73,23 @@ func (s *Stream) writeTo(w io.Writer) (written int64, err error) {
 		zip.reset(streamsOf(s.client.Lifetime).bench)
 		defer compressors.Put(zip)
 	}
+	var rest []byte
 	for last := false; !last; {
-		chunk, err := s.chunks.next()
+		if len(rest) == 0 {
+			rest, err = s.chunks.next()
+		} else {
+			err = context.Cause(s.client.Lifetime)
+		}
+		chunk := rest[:min(len(rest), largestWrite)]
+		rest = rest[len(chunk):]
 		if last = len(chunk) == 0; err == nil && zip != nil {
 			chunk, err = zip.compress(s.client.Lifetime, chunk)
 		}
 		if err == nil && len(chunk) > 0 {
 			var n int
-			n, err = w.Write(chunk)
+			if n, err = w.Write(chunk); err == nil && n < len(chunk) {
+				err = io.ErrShortWrite
+			}
 			written += int64(n)
 		}
 		if err != nil {
