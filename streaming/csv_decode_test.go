@@ -187,6 +187,8 @@ func TestCSVFaults(t *testing.T) {
 		{"", 400, "the file is empty"},
 		{good, 422, "line 1: there is no header"},
 		{"Users\nid,full name,active\n", 422, `line 2, field "score": the header "id,full name,active" has no column for score`},
+		{"id,full name,active\n", 422, "add or rename one (only a field that is a pointer or is tagged omitempty may be left out)"},
+		{header + "2,b,,true\n", 422, `field "score": "" is empty, but this column needs a value; fill it in (only a field that is a pointer`},
 		{"id,full name,score,active,ID\n", 400, `line 1, field "ID": the header has the column "ID" twice`},
 		{good + header + good, 400, "is above the header on line 4"},
 		{header + good + "2,b,1\n", 400, `row 2, line 5, field "active": the row "2,b,1" ends after cell 3`},
@@ -214,6 +216,16 @@ func TestCSVFaults(t *testing.T) {
 	wantCSVFault(t, err, 422, `"x" is in column 1, which has no name`)
 	_, err = fromCSV[csvUser](t, header+strings.Repeat(",", 20_000))
 	wantCSVFault(t, err, 413, "16384 cells")
+}
+
+func TestCSVRefusesASeparatorThatItCannotUse(t *testing.T) {
+	for _, comma := range "§；\u012c\"\n" { // the third has a comma for its low byte
+		text := strings.ReplaceAll("a,b\n1,2\n", ",", string(comma))
+		rows, err := fromCSV[workers.Row](t, text, streaming.DecodeOptions{Comma: comma})
+		if len(rows) > 0 || err == nil || !strings.Contains(err.Error(), fmt.Sprintf("DecodeOptions.Comma is %q", comma)) {
+			t.Errorf("%q: got %v, %v", comma, rows, err)
+		}
+	}
 }
 
 func TestCSVNeverDeliversACutRow(t *testing.T) {

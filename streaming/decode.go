@@ -21,7 +21,7 @@ type DecodeOptions struct {
 	// MaxRow is the most bytes of UTF-8 in one row; a larger one fails with status 413. Zero means 1 MiB.
 	MaxRow int
 
-	Comma   rune // What separates CSV's fields. Zero means that it is detected.
+	Comma   rune // What separates CSV's fields; it must be ASCII. Zero means that it is detected.
 	Decimal rune // CSV's decimal mark, '.' or ','. Zero means that it is detected.
 }
 

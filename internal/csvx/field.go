@@ -45,6 +45,9 @@ func fieldsOf(row reflect.Type) (reflect.Type, []field, error) {
 	return t, fields, err
 }
 
+// orOptional ends the advice for a missing value. JSON would take it for zero, so say why CSV does not.
+const orOptional = " (only a field that is a pointer or is tagged omitempty may be left out)"
+
 func omits(tag string) bool {
 	options := strings.Split(tag, ",")[1:]
 	return slices.Contains(options, "omitempty") || slices.Contains(options, "omitzero")
@@ -67,7 +70,7 @@ func (f *field) read(r *reader, c cell, v reflect.Value) error {
 	case text != "":
 		return f.parse(r, text, v)
 	case f.needsValue():
-		return misfit("is empty, but this column needs a value; fill it in")
+		return misfit("is empty, but this column needs a value; fill it in" + orOptional)
 	case !f.nullable:
 		return f.parse(r, text, v)
 	case c.quoted && f.textual() && f.parse(r, text, v) != nil:

@@ -162,7 +162,7 @@ func (r *reader) findStructHeader(fields []field) (titles []record, err error) {
 			"there is no header: the file starts with %s; add a line that names the columns: %s", show(titles[0].text), wanted)}
 	}
 	return nil, &Fault{Line: best.line, Field: best.lacking[0], Status: unfit, Reason: fmt.Sprintf(
-		"the header %s has no column for %s; add or rename one", show(best.text), strings.Join(best.lacking, ", "))}
+		"the header %s has no column for %s; add or rename one%s", show(best.text), strings.Join(best.lacking, ", "), orOptional)}
 }
 
 func duplicate(header record, name string) *Fault {

@@ -46,7 +46,7 @@ func Read[T any](text io.Reader, opts Options, put func(row *T) error, pace func
 	case opts.Decimal != 0 && opts.Decimal != '.' && opts.Decimal != ',':
 		return fmt.Errorf("the CSV decimal mark %q is neither a point nor a comma", opts.Decimal)
 	case opts.Comma != 0 && !canSeparate(opts.Comma):
-		return fmt.Errorf("the CSV separator %q is not a tab or a printable ASCII character other than a quote", opts.Comma)
+		return fmt.Errorf("DecodeOptions.Comma is %q; the CSV separator must be a tab, or a printable ASCII character other than a quote", opts.Comma)
 	case opts.Comma != 0:
 		r.in.cuts = string(opts.Comma)
 	case opts.Tabs:
