@@ -147,7 +147,7 @@ func (b *gzipBody) Read(p []byte) (n int, err error) {
 		return 0, Errorf(http.StatusRequestEntityTooLarge,
 			"the body, once decompressed, is larger than this route's limit of %v", r.route.maxBody)
 	}
-	if err != nil && err != io.EOF {
+	if err != nil && err != io.EOF { //nolint:errorlint // an error that only wraps it is a failure
 		err = b.explain(err)
 	}
 	return n, err

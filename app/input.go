@@ -81,8 +81,8 @@ func (in *input) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// inUse reports whether a source may still want to read. It is false for a nil input.
-func (in *input) inUse() bool { return in != nil && in.opened.Load() && !in.finished.Load() }
+// inUse reports whether a source may still want to read, or to begin. It is false for a nil input.
+func (in *input) inUse() bool { return in != nil && !in.finished.Load() }
 
 // recallInput returns once nothing but the connection's goroutine reads the socket.
 func (c *conn) recallInput() {

@@ -1,6 +1,7 @@
 package app_test
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"strings"
@@ -108,6 +109,39 @@ func TestAResponseMayBeMadeOfTheBodyAsItArrives(t *testing.T) {
 			w.Close()
 		}
 	})
+}
+
+func TestAStreamMayOpenTheBodyAfterItsFirstRow(t *testing.T) {
+	begun := make(chan struct{})
+	w := wireMemory(t, startHandler(t, func(c *app.Ctx) error {
+		return c.Stream(streaming.NDJSON(streaming.Generate(func(_ context.Context, put func(int) error) error {
+			_ = put(0)
+			<-begun
+			for batch, err := range numbersIn(c).Batches(c) {
+				if err != nil {
+					return err
+				}
+				_ = put(batch[0])
+			}
+			return nil
+		})))
+	}, app.StreamBody(app.MiB)))
+	body := w.open(wireDeclare("/", 3, ndjson) + "17\n")
+	close(begun)
+	if text, err := io.ReadAll(body); string(text) != "0\n17\n" || err != nil {
+		t.Errorf("got %q, %v", text, err)
+	}
+	w.Close()
+}
+
+func TestAStreamedBodyMayWaitToBeInvited(t *testing.T) {
+	w := wireMemory(t, startHandler(t, sumInput, app.StreamBody(app.MiB)))
+	for range 2 {
+		w.send(wireDeclare("/", 4, ndjson, "Expect: 100-continue")).want(100, "")
+		w.send("1\n2\n").want(200, "sum 3")
+	}
+	w.send(wireDeclare("/", 2<<20, ndjson, "Expect: 100-continue")).want(413, "1 MiB")
+	w.Close()
 }
 
 func TestAStreamedBodyThatStopsGets408(t *testing.T) {

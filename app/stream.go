@@ -89,8 +89,11 @@ func (res *response) describeStream() {
 			res.addHeader(name, value)
 		}
 	}
+	if res.header("Content-Encoding") != "" {
+		s.ContentEncoding = "" // the handler's header describes the bytes as they are
+	}
 	offer("Content-Disposition", s.Disposition)
-	offer("Content-Encoding", s.ContentEncoding)
+	res.addHeader("Content-Encoding", s.ContentEncoding)
 	res.addHeader("Vary", s.Vary)
 	if s.Events || s.Endless {
 		offer("Cache-Control", "no-cache")
@@ -108,7 +111,7 @@ func (c *conn) sendStream() {
 	c.endless.Store(stream.Endless)
 	body := &streamBody{conn: c, stream: stream}
 	switch {
-	case stream.Length >= 0 || c.request.method == http.MethodHead:
+	case stream.Length >= 0:
 		out.SetBodyStream(body, int(stream.Length))
 	case c.fast.Request.Header.IsHTTP11():
 		out.SetBodyStream(body, -1)
@@ -166,14 +169,32 @@ func (b *streamBody) sendUntilClose() {
 	if c.socket.unsent {
 		return // an earlier answer is stuck in fasthttp's buffer; the client will ask for both again
 	}
+	setLinger(c.socket.Conn, 0) // beforehand, since shutdown may cut it, or the process die
 	_, err := c.Write(out.Header.Header())
-	if err == nil {
+	if err == nil && c.request.method != http.MethodHead {
 		_, err = b.send(c)
 	}
-	if secure, ok := c.Conn.(*tls.Conn); ok && err == nil {
-		_ = secure.CloseWrite()
-	} else if tcp, ok := c.socket.Conn.(*net.TCPConn); ok && err != nil {
-		_ = tcp.SetLinger(0)
+	if err != nil {
+		c.socket.cut()
+		return
+	}
+	setLinger(c.socket.Conn, -1)
+	if half, ok := c.Conn.(interface{ CloseWrite() error }); ok {
+		_ = half.CloseWrite()
+	}
+	if c.recallInput(); c.unread { // as in conn.Close, which does not wait on a muted socket
+		c.socket.expectClose()
+		_, _ = io.CopyN(io.Discard, &c.socket, mostDiscarded)
+	}
+}
+
+// setLinger has closing reset a TCP connection if seconds is zero, and not if it is negative.
+func setLinger(c net.Conn, seconds int) {
+	switch c := c.(type) {
+	case *tls.Conn:
+		setLinger(c.NetConn(), seconds)
+	case interface{ SetLinger(int) error }:
+		_ = c.SetLinger(seconds) // fails only on a closed socket
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -104,6 +106,89 @@ func TestAFailedStreamNeverLooksComplete(t *testing.T) {
 				t.Errorf("7 failures gave %d log lines:\n%s", n, log)
 			}
 		})
+	}
+}
+
+func TestStreamsOverHTTP10(t *testing.T) {
+	wireEachTransport(t, func(t *testing.T, a *app.App, serve func() func() *wire) {
+		a.Handle("", "/rows", streamOf(counting(200_000, succeed)), app.StreamBody(app.MiB))
+		a.Get("/broken", streamOf(counting(1, func(context.Context) error { return errors.New("the disk is gone") })))
+		dial := serve()
+		const rest = " HTTP/1.0\r\nConnection: keep-alive\r\n"
+		for _, request := range []string{
+			"GET /rows" + rest + "\r\n",
+			"POST /rows" + rest + "Content-Length: 40000\r\n\r\n" + strings.Repeat("x", 40_000), // which nothing reads
+		} {
+			w := dial()
+			w.send("GET /ping"+rest+"\r\n").want(200, "pong")
+			if w.send(request).want(200, "\n199999\n").Get("Connection") != "close" {
+				t.Errorf("%.4s: the body has no end", request)
+			}
+			w.Close()
+		}
+		if text, err := io.ReadAll(dial().send("GET /broken" + rest + "\r\n")); err == nil {
+			t.Errorf("a failure looks complete: %q", text)
+		}
+		text, err := io.ReadAll(dial().send("HEAD /rows HTTP/1.0\r\n\r\n"))
+		if head := string(text); err != nil || !strings.HasSuffix(head, "\r\n\r\n") || strings.Contains(head, "chunked") {
+			t.Errorf("HEAD got %.300q, %v", head, err)
+		}
+	})
+}
+
+func TestAStreamThatShutdownCutsIsNotCompleteToHTTP10(t *testing.T) {
+	a, _ := wireApp(app.Config{ShutdownTimeout: 300 * time.Millisecond})
+	a.Get("/rows", streamOf(streaming.Bytes("text/plain", streaming.Seq(func(yield func([]byte) bool) {
+		for piece := make([]byte, 64<<10); yield(piece); {
+		}
+	}))))
+	addr, stop := serveLoopback(t, a)
+	body := wireTCP(t, addr).open("GET /rows HTTP/1.0\r\n\r\n")
+	if stop() == nil {
+		t.Error("shutdown cut nothing")
+	}
+	if n, err := io.Copy(io.Discard, body); err == nil {
+		t.Errorf("%d bytes look complete", n)
+	}
+}
+
+func TestAStreamOfKnownLength(t *testing.T) {
+	text, path := strings.Repeat("0123456789", 30_000), filepath.Join(t.TempDir(), "digits")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	client := startHandler(t, streamOf(streaming.Raw(streaming.File(path)).Gzip()))
+	w := wireMemory(t, client)
+	for _, method := range []string{"HEAD", "GET"} {
+		for coding, length := range map[string]int64{"identity": int64(len(text)), "gzip": -1} {
+			res, err := http.ReadResponse(w.send(wireHead(method, "/", "Accept-Encoding: "+coding)).in, &http.Request{Method: method})
+			if err != nil {
+				t.Fatal(err)
+			}
+			got, err := io.ReadAll(res.Body)
+			res.Body.Close()
+			if method == http.MethodGet && coding == "gzip" && err == nil {
+				var zip *gzip.Reader
+				if zip, err = gzip.NewReader(strings.NewReader(string(got))); err == nil {
+					got, err = io.ReadAll(zip)
+				}
+			}
+			if err != nil || res.ContentLength != length || method == http.MethodGet && string(got) != text {
+				t.Errorf("%s with %s: got %d bytes of %d, %v", method, coding, len(got), res.ContentLength, err)
+			}
+		}
+	}
+}
+
+func TestAStreamThatTheHandlerHasEncodedIsNotCompressedAgain(t *testing.T) {
+	client := startHandler(t, func(c *app.Ctx) error {
+		c.SetHeader("Content-Encoding", "br")
+		return c.Stream(counting(2, succeed).Gzip())
+	})
+	header := wireMemory(t, client).send(wireHead("GET", "/", "Accept-Encoding: gzip, br")).want(200, "")
+	body, err := io.ReadAll(wireMemory(t, client).open(wireHead("GET", "/", "Accept-Encoding: gzip, br")))
+	if coding := header.Get("Content-Encoding"); coding != "br" || string(body) != "0\n1\n" || err != nil {
+		t.Errorf("got %q in %s, %v", body, coding, err)
 	}
 }
 
