@@ -9,6 +9,7 @@
 //	err := a.Run(context.Background())
 //
 // An [App] has every method of [Group], which is where Get, Post and Use are listed.
+// A [Ctx] also has those of a [context.Context].
 //
 // A [Handler] runs on the loop, so it must not block: it hands disk, network and
 // heavy computation to package workers, and awaits the result. Other requests run
