@@ -103,7 +103,7 @@ func (im importer) Import(name string) (*types.Package, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the export data of %s: %w", name, err)
 	}
-	defer func() { _ = file.Close() }() // it is only read
+	defer func() { _ = file.Close() }()       // it is only read
 	data, err := gcexportdata.NewReader(file) //nolint:staticcheck // it works until Go 1.29, and nothing else reads the compiler's archives
 	if err != nil {
 		return nil, fmt.Errorf("read the export data of %s: %w", name, err)
