@@ -10,8 +10,8 @@ import (
 	"github.com/oneloop-go/oneloop/loop"
 )
 
-// An App is a set of routes and hooks, with the loop that they run on. Set it up from
-// one goroutine, then call [App.Run] or [App.Serve], once.
+// An App is a set of routes and hooks, with the loop that they run on. It has every
+// method of [Group]. Set it up from one goroutine, then call [App.Run] or [App.Serve], once.
 type App struct {
 	root
 	config    Config
@@ -70,7 +70,8 @@ func (a *App) Loop() *loop.Loop { return a.loop }
 // Log returns the app's logger. Writing to it never blocks, on the loop or off it.
 func (a *App) Log() *zerolog.Logger { return &a.log }
 
-// Config returns the settings in force, with defaults filled in.
+// Config returns the settings in force, with defaults filled in. CPUWorkers stays zero
+// unless it was set, since [App.Run] chooses it.
 func (a *App) Config() Config { return a.config }
 
 // Stopping returns a channel that is closed when shutdown begins.
@@ -78,7 +79,7 @@ func (a *App) Stopping() <-chan struct{} { return a.stopping }
 
 // Stats is a snapshot of an app. Its loop and pools have their own.
 type Stats struct {
-	Requests      int64 // in flight, not counting those of off-loop routes
+	Requests      int64 // in flight, apart from off-loop routes' and those whose response is streaming
 	BufferedBytes int64 // of their bodies
 	Streams       int64 // requests whose response or body is streaming, not counting events
 	DroppedLogs   int64 // lines that the log's output was too slow for

@@ -94,6 +94,8 @@ func (c Config) withDefaults() Config {
 	c.IdleTimeout = cmp.Or(c.IdleTimeout, 2*time.Minute)
 	c.ShutdownTimeout = cmp.Or(c.ShutdownTimeout, 15*time.Second)
 	c.StallThreshold = cmp.Or(c.StallThreshold, 50*time.Millisecond)
+	c.IOWorkers = cmp.Or(c.IOWorkers, 64)
+	c.JobBacklog = cmp.Or(c.JobBacklog, 1024)
 	c.LogLevel = strings.ToLower(cmp.Or(c.LogLevel, "info"))
 	c.LogFormat = strings.ToLower(cmp.Or(c.LogFormat, "auto"))
 	if c.LogOutput == nil {

@@ -15,6 +15,7 @@ func TestConfigDefaults(t *testing.T) {
 		Addr: "127.0.0.1:8080", MaxBody: 4 * app.MiB, MaxHeader: 16 * app.KiB, MaxBuffered: 256 * app.MiB, MaxRequests: 10_000, MaxStreams: 1000,
 		ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
 		ShutdownTimeout: 15 * time.Second, StallThreshold: 50 * time.Millisecond,
+		IOWorkers: 64, JobBacklog: 1024,
 		LogLevel: "info", LogFormat: "auto", LogOutput: os.Stderr,
 	}
 	if got := app.New(app.Config{}).Config(); got != want {

@@ -70,9 +70,9 @@ func OffLoop(middleware ...Middleware) RouteOption {
 }
 
 // CancelOnDisconnect says whether a route's requests are cancelled when their client
-// goes away. By default GET and HEAD requests are, and others run on, so that a write
-// never stops halfway because a tab was closed. A client that closes only its sending
-// side counts as gone.
+// goes away. By default GET and HEAD requests and streamed responses are, and others run on,
+// so that a write never stops halfway because a tab was closed. A client that closes only
+// its sending side counts as gone.
 func CancelOnDisconnect(cancel bool) RouteOption {
 	return func(r *route) {
 		if r.disconnect = runOn; cancel {

@@ -47,7 +47,7 @@ const (
 )
 
 const (
-	// byteAllowance is the time that each byte of a buffered body earns. A client that
+	// byteAllowance is the time that each byte of a body earns. A client that
 	// keeps below that pace, 250 bytes a second, runs out of patience in the end.
 	byteAllowance = 4 * time.Millisecond
 	// lastCall is how long shutdown leaves for a request that is already on its way.

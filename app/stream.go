@@ -17,7 +17,8 @@ import (
 // early failure is an ordinary error. The rest follows once the middleware has returned, and a
 // failure then cuts the connection, so that the client cannot take a part for the whole.
 //
-// A client's disconnect cancels the stream and the request, whatever its method.
+// A client's disconnect cancels the stream and the request, whatever its method, unless the route
+// has CancelOnDisconnect(false). In an [OffLoop] route Stream blocks instead of awaiting.
 func (c *Ctx) Stream(body streaming.Body) error {
 	r := c.req
 	if !r.writable("Stream") {

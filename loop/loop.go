@@ -88,7 +88,7 @@ func (l *Loop) Held() bool { return l.holder() != nil }
 // Do is the way in for other goroutines: it waits for a turn, runs f as a task
 // on the calling goroutine, and returns f's error, or a [*PanicError]. If ctx
 // ends or the loop is closed before that turn, f does not run. If f calls
-// [runtime.Goexit], the loop goes on but the calling goroutine ends.
+// [runtime.Goexit], the loop goes on but the calling goroutine ends. On the loop, Do panics.
 //
 // Work that f starts is cancelled when Do returns, unless it is detached or ctx
 // is a [Context] of this loop, whose lifetime it then shares.

@@ -72,8 +72,8 @@ type LabelStats struct {
 	Stalls  int64
 }
 
-// Utilisation returns the fraction of the time for which a task was running.
-func (s Stats) Utilisation() float64 {
+// Utilization returns the fraction of the time for which a task was running.
+func (s Stats) Utilization() float64 {
 	if s.Uptime <= 0 {
 		return 0
 	}

@@ -35,7 +35,7 @@ func TestDelay(t *testing.T) {
 			s := r.loop.Stats()
 			wantQuantiles(r, s.Delay, map[float64]time.Duration{0.5: 0, 0.89: 0, 0.95: 500 * ms, 0.99: 900 * ms, 1: time.Second})
 			equal(r, "max", s.Delay.Max(), time.Second)
-			equal(r, "utilisation", s.Utilisation(), 0.1)
+			equal(r, "utilisation", s.Utilization(), 0.1)
 		})
 	}
 	bubble(t, "a queue of short tasks adds up", func(r *rig) {
@@ -55,7 +55,7 @@ func TestDelay(t *testing.T) {
 		pause(48 * ms)
 		s := r.loop.Stats().Since(earlier)
 		wantQuantiles(r, s.Delay, map[float64]time.Duration{0.5: 0, 0.875: 8 * ms, 1: 16 * ms})
-		equal(r, "utilisation", s.Utilisation(), 0.25)
+		equal(r, "utilisation", s.Utilization(), 0.25)
 		equal(r, "stalls", s.Stalls, 0)
 	})
 	bubble(t, "a freeze of minutes is measured as well", func(r *rig) {
@@ -65,7 +65,7 @@ func TestDelay(t *testing.T) {
 	bubble(t, "a new loop has none", func(r *rig) {
 		s := r.loop.Stats()
 		equal(r, "delay", s.Delay.Quantile(0.99), 0)
-		equal(r, "utilisation", s.Utilisation(), 0)
+		equal(r, "utilisation", s.Utilization(), 0)
 		equal(r, "lag", r.loop.Lag(), 0)
 	})
 }
@@ -89,7 +89,7 @@ func TestStats(t *testing.T) {
 		s := r.loop.Stats()
 		equal(r, "holder", s.Holder, "frozen")
 		equal(r, "blocked", s.Blocked, 300*ms)
-		equal(r, "utilisation", s.Utilisation(), 1)
+		equal(r, "utilisation", s.Utilization(), 1)
 		equal(r, "tasks, microtasks, timers, jobs, suspended", [5]int{s.Tasks, s.Microtasks, s.Timers, s.Jobs, s.Suspended}, [5]int{3, 4, 2, 1, 2})
 		equal(r, "lag", r.loop.Lag(), 300*ms)
 

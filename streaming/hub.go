@@ -23,7 +23,7 @@ type HubOptions struct {
 	// HistoryBytes bounds the size of those events. Zero means 4 MiB.
 	HistoryBytes int
 	// Heartbeat is the silence after which a subscriber is sent a comment, so that proxies keep
-	// its connection open. Zero means 15 s; negative sends none.
+	// its connection open. Zero means 15 s; negative sends only the first.
 	Heartbeat time.Duration
 	// MaxSubscribers is how many may subscribe at once. One more fails with
 	// [workers.ErrOverloaded]. Zero means 65,536.

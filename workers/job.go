@@ -89,7 +89,8 @@ func valueless(job func(context.Context) error) func(context.Context) (loop.Void
 const progressBacklog = 64
 
 // Progress returns a function with which a job sends messages to the loop, where
-// receive gets each as a task: in order, and before the job's result.
+// receive gets each as a task: in order, and before the job's result. Any goroutine may
+// call Progress.
 //
 // Call send off the loop. It waits while the loop is 64 messages behind, and drops
 // the message once c has been cancelled.

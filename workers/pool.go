@@ -117,7 +117,7 @@ func (p *Pool) withdraw(w *work) {
 	if queued {
 		p.queue.Remove(w.place)
 		w.place = nil
-		p.stats.Cancelled++
+		p.stats.Canceled++
 	}
 	p.mu.Unlock()
 	if queued {
@@ -198,7 +198,7 @@ func (p *Pool) perform(desk int, w *work) {
 		if ran {
 			p.stats.book(began.Sub(w.queued), time.Since(began), err)
 		} else {
-			p.stats.Cancelled++
+			p.stats.Canceled++
 		}
 		p.mu.Unlock()
 		w.done(err)

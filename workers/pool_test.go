@@ -139,7 +139,7 @@ func TestCancelBThenAAndCStillFinishes(t *testing.T) {
 
 		cancelB()
 		wantErr(t, "B", jobB.Err(c), context.Canceled)
-		if s := pool.Stats(); s.Running != 1 || s.Queued != 1 || s.Cancelled != 1 {
+		if s := pool.Stats(); s.Running != 1 || s.Queued != 1 || s.Canceled != 1 {
 			t.Errorf("after B: %+v", s)
 		}
 		cancelA()
@@ -407,12 +407,12 @@ func TestEveryJobEndsExactlyOnce(t *testing.T) {
 			case errors.Is(err, workers.ErrOverloaded):
 				want.Refused++
 			case errors.Is(err, context.Canceled):
-				want.Cancelled++
+				want.Canceled++
 			}
 		}
 		s := pool.Stats()
-		if s.Finished != want.Finished || s.Finished != ran.Load() || s.Refused != want.Refused || s.Cancelled != want.Cancelled ||
-			s.Finished+s.Refused+s.Cancelled != jobs || s.Running+s.Queued != 0 {
+		if s.Finished != want.Finished || s.Finished != ran.Load() || s.Refused != want.Refused || s.Canceled != want.Canceled ||
+			s.Finished+s.Refused+s.Canceled != jobs || s.Running+s.Queued != 0 {
 			t.Errorf("%d ran\nthe pool says     %+v\nthe promises say %+v", ran.Load(), s, want)
 		}
 	})

@@ -29,7 +29,7 @@ type Pools struct {
 
 type poolsKey struct{}
 
-// Of returns l's pools.
+// Of returns l's pools. Any goroutine may call it.
 func Of(l *loop.Loop) *Pools {
 	return loop.Resource(l, poolsKey{}, func() closer {
 		cpu := newPool("cpu", Options{}.resolve(spareProcs()))

@@ -10,10 +10,10 @@ type Stats struct {
 	Running int
 	Queued  int
 
-	Finished  int64 // jobs that ran, whatever their result
-	Failed    int64 // those of them that returned an error or panicked
-	Cancelled int64 // jobs that were cancelled before they ran
-	Refused   int64 // jobs that found the backlog full
+	Finished int64 // jobs that ran, whatever their result
+	Failed   int64 // those of them that returned an error or panicked
+	Canceled int64 // jobs that were cancelled before they ran
+	Refused  int64 // jobs that found the backlog full, or too slow for [WithMaxWait]
 
 	Wait, LongestWait time.Duration // of finished jobs, in the queue
 	Run, LongestRun   time.Duration // of finished jobs, on a worker

@@ -61,7 +61,7 @@ func (w *watcher) look() (*live, error) {
 	recent, spots := stats.Since(w.history[0]), w.board.current()
 
 	view := &live{
-		DelayMS: milliseconds(w.loop.Lag()), P99MS: milliseconds(recent.Delay.Quantile(0.99)), Busy: recent.Utilisation(),
+		DelayMS: milliseconds(w.loop.Lag()), P99MS: milliseconds(recent.Delay.Quantile(0.99)), Busy: recent.Utilization(),
 		Routes: rank(w.history[0], stats, spots, now), Stalls: w.stalls.latest(shownStalls),
 		Requests: w.requests.recent(now), Recording: w.board.progress(),
 	}

@@ -28,7 +28,7 @@ func Mount(a *app.App, guards ...app.Middleware) *prometheus.Registry {
 }
 
 // New measures a, and returns a new registry with its figures, the Go runtime's and the process's.
-// Collectors that you add to it run off the loop.
+// Collectors that you add to it run off the loop. Call it before the app starts.
 func New(a *app.App) *prometheus.Registry {
 	requests := newRequests()
 	a.Observe(requests.observe)

@@ -35,7 +35,7 @@ func (s *state) Collect(ch chan<- prometheus.Metric) {
 		out.with("quantile", strconv.FormatFloat(q, 'f', -1, 64)).
 			gauge("loop_delay_seconds", "How long a task would have waited for the loop, over the last minute or so.", recent.Delay.Quantile(q).Seconds())
 	}
-	out.gauge("loop_utilization_ratio", "The share of the last minute or so in which a task was running.", recent.Utilisation())
+	out.gauge("loop_utilization_ratio", "The share of the last minute or so in which a task was running.", recent.Utilization())
 	out.counter("loop_busy_seconds_total", "Time in which a task was running.", now.Busy.Seconds())
 	out.gauge("loop_queued_tasks", "Tasks waiting for a turn.", float64(now.Tasks))
 	out.gauge("loop_suspended_tasks", "Tasks in an await.", float64(now.Suspended))
@@ -55,7 +55,7 @@ func (s *state) Collect(ch chan<- prometheus.Metric) {
 		pool.gauge("pool_lag_seconds", "How long the oldest queued job has waited.", p.Lag.Seconds())
 		pool.counter("pool_wait_seconds_total", "Time that finished jobs spent in the queue.", p.Wait.Seconds())
 		pool.counter("pool_run_seconds_total", "Time that finished jobs spent on a worker.", p.Run.Seconds())
-		for result, n := range map[string]int64{"ok": p.Finished - p.Failed, "failed": p.Failed, "cancelled": p.Cancelled, "refused": p.Refused} {
+		for result, n := range map[string]int64{"ok": p.Finished - p.Failed, "failed": p.Failed, "canceled": p.Canceled, "refused": p.Refused} {
 			pool.with("result", result).counter("pool_jobs_total", "Jobs, by how they ended.", float64(n))
 		}
 	}
