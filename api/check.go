@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-playground/validator/v10"
@@ -47,23 +48,25 @@ func (k *checker) full() bool { return len(k.faults) > maxFaults }
 // here returns a fault, with no reason, at the value that path leads to.
 func (k *checker) here() app.FieldError {
 	at := app.FieldError{In: inBody, Row: k.row}
-	var name []byte
+	name := make([]byte, 0, 2*maxNameLen) // after a misfit, every value is named, so this must be cheap
 	for _, s := range k.path {
+		if len(name) > maxNameLen {
+			break
+		}
 		switch {
-		case len(name) > maxNameLen:
 		case s.field != nil && k.columns:
 			column, _, _ := strings.Cut(s.field.Tag.Get("csv"), ",")
-			name = fmt.Append(name, ".", cmp.Or(column, s.field.name))
+			name = append(append(name, '.'), cmp.Or(column, s.field.name)...)
 		case s.field != nil:
 			if at.In = cmp.Or(s.field.in, at.In); s.field.name != "" {
 				name = append(append(name, '.'), s.field.name...)
 			}
 		case s.key.Kind() == reflect.String: // which may be megabytes long, and so is not copied
-			name = fmt.Appendf(name, ".%.*s", maxNameLen, s.key.String())
+			name = append(append(name, '.'), s.key.String()[:min(s.key.Len(), maxNameLen)]...)
 		case s.key.IsValid():
-			name = fmt.Appendf(name, ".%.*s", maxNameLen, fmt.Sprint(s.key))
+			name = append(append(name, '.'), fmt.Sprint(s.key)...)
 		default:
-			name = fmt.Appendf(name, "[%d]", s.index)
+			name = append(strconv.AppendInt(append(name, '['), int64(s.index), 10), ']')
 		}
 	}
 	if len(name) > maxNameLen {
