@@ -54,8 +54,8 @@ func TestOverloadExpectsOnly503s(t *testing.T) {
 	wantError(t, err, "got status 500")
 }
 
-func sample(plannedMs, latencyMs time.Duration, status int) loadtest.Sample {
-	return loadtest.Sample{Planned: plannedMs * time.Millisecond, Latency: latencyMs * time.Millisecond, Status: status}
+func sample(plannedMs, latencyMs, status int) loadtest.Sample {
+	return loadtest.Sample{Planned: time.Duration(plannedMs) * time.Millisecond, Latency: time.Duration(latencyMs) * time.Millisecond, Status: status}
 }
 
 func TestUnderExcess(t *testing.T) {
