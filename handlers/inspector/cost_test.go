@@ -83,12 +83,13 @@ func (l feedListener) Close() error {
 func (feedListener) Addr() net.Addr { return new(net.TCPAddr) }
 
 func TestAnUnwatchedRequestAllocatesNoMore(t *testing.T) {
-	perRequest := func(a *app.App) int {
+	// Under the race detector pools drop items at random, so the counts are not whole.
+	perRequest := func(a *app.App) float64 {
 		f := newFeed(t, a)
-		return int(testing.AllocsPerRun(5, func() { f.send(100) })/(100*depth) + 0.5)
+		return testing.AllocsPerRun(5, func() { f.send(100) }) / (100 * depth)
 	}
-	if without, with := perRequest(pingApp()), perRequest(inspected(inspector.Options{})); with != without || with == 0 {
-		t.Errorf("a request allocates %d times with the inspector, and %d without", with, without)
+	if without, with := perRequest(pingApp()), perRequest(inspected(inspector.Options{})); with > without+0.5 || with < 1 {
+		t.Errorf("a request allocates %.2f times with the inspector, and %.2f without", with, without)
 	}
 }
 
