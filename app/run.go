@@ -26,9 +26,14 @@ func (a *App) Run(ctx context.Context) error {
 	if a.configErr != nil {
 		return a.configErr
 	}
-	ctx, restore := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	signalled, restore := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer restore()
-	defer context.AfterFunc(ctx, restore)()
+	ctx, shutDown := context.WithCancel(context.WithoutCancel(ctx))
+	defer shutDown()
+	defer context.AfterFunc(signalled, func() {
+		restore() // first, so that no signal is swallowed once shutdown has begun
+		shutDown()
+	})()
 
 	// Unless this is caught, the process dies when the reader of its log goes away.
 	broken := make(chan os.Signal, 1)
