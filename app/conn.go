@@ -167,13 +167,23 @@ func (c *conn) Close() error {
 	linger := c.linger || c.unread
 	c.end()
 	if linger && c.socket.writeErr == nil {
-		if half, ok := c.Conn.(interface{ CloseWrite() error }); ok {
-			_ = half.CloseWrite()
-		}
-		c.socket.expectClose()
-		_, _ = io.CopyN(io.Discard, &c.socket, mostDiscarded)
+		c.stopSending()
+		c.discardRest()
 	}
 	return nil
+}
+
+// stopSending tells the client that nothing more will be written.
+func (c *conn) stopSending() {
+	if half, ok := c.Conn.(interface{ CloseWrite() error }); ok {
+		_ = half.CloseWrite()
+	}
+}
+
+// discardRest waits, within bounds, for the client to stop sending.
+func (c *conn) discardRest() {
+	c.socket.expectClose()
+	_, _ = io.CopyN(io.Discard, &c.socket, mostDiscarded)
 }
 
 // abort cuts the connection off and cancels its request. Any goroutine may call it.

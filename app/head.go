@@ -168,6 +168,17 @@ func pairs(encoded string) iter.Seq2[string, string] {
 // matter.
 func (c *Ctx) Header(name string) string { return strings.Clone(c.req.header(name)) }
 
+// HeaderValues returns the value of each line of a request header that may be repeated, in the
+// order in which they were sent.
+func (c *Ctx) HeaderValues(name string) (values []string) {
+	for n, value := range c.req.headers() {
+		if isOneOf(n, name) {
+			values = append(values, strings.Clone(value))
+		}
+	}
+	return values
+}
+
 // Headers returns every request header.
 func (c *Ctx) Headers() http.Header {
 	all := http.Header{}

@@ -1,6 +1,10 @@
 package app
 
-import "github.com/oneloop-go/oneloop/streaming"
+import (
+	"cmp"
+
+	"github.com/oneloop-go/oneloop/streaming"
+)
 
 // A Response is what a handler has answered so far, as its middleware sees it.
 type Response struct {
@@ -13,21 +17,24 @@ type Response struct {
 // Response returns the answer so far. It belongs to the handler and its middleware, as the methods
 // that set it do. If the handler has returned an error, that is about to replace the answer.
 func (c *Ctx) Response() Response {
-	if !c.req.writable("Response") {
+	res := c.req.res
+	if !c.req.writable("Response") || res.failure != nil { // an error that the handler dropped is still the answer
 		return Response{}
 	}
-	res := c.req.res
-	seen := Response{Status: res.status, ContentType: res.header("Content-Type"), Stream: res.stream}
-	if seen.ContentType == "" {
-		seen.ContentType = res.contentType
-	}
-	if res.failure != nil {
-		return Response{} // the handler has dropped an error, which will still be the answer
-	}
+	seen := Response{Status: res.status, ContentType: cmp.Or(res.header("Content-Type"), res.contentType), Stream: res.stream}
 	if res.body != nil && res.stream == nil {
 		seen.Body, res.lent = *res.body, true
 	}
 	return seen
+}
+
+// ResponseStatus returns the status of [Ctx.Response] alone, which leaves the body's buffer free to
+// be reused.
+func (c *Ctx) ResponseStatus() int {
+	if !c.req.writable("ResponseStatus") || c.req.res.failure != nil {
+		return 0
+	}
+	return c.req.res.status
 }
 
 // ResponseHeader returns the first value of a response header, or "". See [Ctx.Response].

@@ -180,12 +180,9 @@ func (b *streamBody) sendUntilClose() {
 		return
 	}
 	setLinger(c.socket.Conn, -1)
-	if half, ok := c.Conn.(interface{ CloseWrite() error }); ok {
-		_ = half.CloseWrite()
-	}
-	if c.recallInput(); c.unread { // as in conn.Close, which does not wait on a muted socket
-		c.socket.expectClose()
-		_, _ = io.CopyN(io.Discard, &c.socket, mostDiscarded)
+	c.stopSending()
+	if c.recallInput(); c.unread { // conn.Close does not wait on a muted socket
+		c.discardRest()
 	}
 }
 
