@@ -97,7 +97,7 @@ func appendGeneral(dst []byte, v any) ([]byte, error) {
 
 // encodeNumber writes the standard Number, which the library would take for a string.
 func encodeNumber(enc *jsontext.Encoder, n *stdjson.Number) error {
-	return jsonv1.Number(*n).MarshalJSONTo(enc)
+	return json.MarshalerTo(jsonv1.Number(*n)).MarshalJSONTo(enc) // Go 1.27 offers the method only this way to a 1.26 module.
 }
 
 // refusePointerCycle catches an interface that points to itself. The library

@@ -21,7 +21,7 @@ func decodeNumbers(dec *jsontext.Decoder, target any) error {
 	switch kind := v.Kind(); {
 	case kind == reflect.String:
 		if n, ok := target.(*stdjson.Number); ok {
-			return (*jsonv1.Number)(n).UnmarshalJSONFrom(dec)
+			return json.UnmarshalerFrom((*jsonv1.Number)(n)).UnmarshalJSONFrom(dec)
 		}
 	case isInteger(kind):
 		if nextIsUnusualInteger(dec) && !decodesItself(v.Type()) {

@@ -63,7 +63,7 @@ var (
 func compile(t reflect.Type, outer []reflect.Type) *plan {
 	p := &plan{kind: t.Kind(), isTime: t == timeType, isNumber: t == numberType, decodesItself: decodesItself(t)}
 	switch {
-	case p.isTime, t == reflect.TypeFor[any](), t == reflect.TypeFor[map[string]any]():
+	case p.isTime, p.isNumber, t == reflect.TypeFor[any](), t == reflect.TypeFor[map[string]any]():
 		return p
 	case slices.Contains(outer, t), slices.ContainsFunc(marshalers, reflect.PointerTo(t).Implements):
 		return nil

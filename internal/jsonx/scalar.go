@@ -78,5 +78,22 @@ func appendFloat(dst []byte, f float64, bits int) (_ []byte, ok bool) {
 	if math.IsNaN(f) || math.IsInf(f, 0) {
 		return nil, false
 	}
-	return jsontext.AppendFloat(dst, f, bits), true
+	return appendShortest(dst, f, bits), true
+}
+
+// appendShortest writes a finite number as JavaScript does: with an exponent only below 1e-6 and
+// from 1e21 up, and with no padding in that exponent.
+func appendShortest(dst []byte, f float64, bits int) []byte {
+	small, large := 1e-6, 1e21
+	if bits == 32 {
+		small, large = float64(float32(small)), float64(float32(large))
+	}
+	if abs := math.Abs(f); abs == 0 || small <= abs && abs < large {
+		return strconv.AppendFloat(dst, f, 'f', -1, bits)
+	}
+	dst = strconv.AppendFloat(dst, f, 'e', -1, bits)
+	if last := len(dst) - 1; string(dst[last-3:last]) == "e-0" {
+		return append(dst[:last-1], dst[last])
+	}
+	return dst
 }
