@@ -89,10 +89,14 @@ func nestsTooDeeply(text []byte) bool {
 }
 
 var (
-	// Offering every target to decodeNumbers costs an allocation a value, so
-	// that is kept for types that need it.
-	everyTypeOptions = decodeOptions(offer[any]())
-	builtinOptions   = decodeOptions(
+	// Offering every target costs an allocation a value, so that is kept for types that need it.
+	everyTypeOptions = decodeOptions(json.UnmarshalFromFunc(func(dec *jsontext.Decoder, target any) error {
+		if v := reflect.ValueOf(target).Elem(); v.Kind() == reflect.Struct && isIrregular(v.Type()) {
+			return decodeIrregular(dec, v)
+		}
+		return decodeNumbers(dec, target)
+	}))
+	builtinOptions = decodeOptions(
 		offer[*any](), offer[*stdjson.Number](),
 		offer[*int](), offer[*int8](), offer[*int16](), offer[*int32](), offer[*int64](),
 		offer[*uint](), offer[*uint8](), offer[*uint16](), offer[*uint32](), offer[*uint64](), offer[*uintptr](),
@@ -118,29 +122,30 @@ func optionsFor(t reflect.Type) []json.Options {
 		return options.([]json.Options)
 	}
 	options := builtinOptions
-	if holdsNamedNumber(t, map[reflect.Type]bool{}) {
+	if needsEveryType(t, map[reflect.Type]bool{}) {
 		options = everyTypeOptions
 	}
 	optionsByType.Store(t, options)
 	return options
 }
 
-// holdsNamedNumber reports whether t leads to a declared integer or interface type.
-func holdsNamedNumber(t reflect.Type, seen map[reflect.Type]bool) bool {
+// needsEveryType reports whether t leads to a declared integer or interface type, or to an
+// irregular struct.
+func needsEveryType(t reflect.Type, seen map[reflect.Type]bool) bool {
 	if seen[t] || decodesItself(t) {
 		return false
 	}
 	seen[t] = true
 	switch t.Kind() {
 	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
-		return holdsNamedNumber(t.Elem(), seen)
+		return needsEveryType(t.Elem(), seen)
 	case reflect.Struct:
 		for f := range t.Fields() {
-			if (f.IsExported() || f.Anonymous) && holdsNamedNumber(f.Type, seen) {
+			if (f.IsExported() || f.Anonymous) && needsEveryType(f.Type, seen) {
 				return true
 			}
 		}
-		return false
+		return isIrregular(t)
 	default:
 		return t.PkgPath() != "" && (isInteger(t.Kind()) || t.Kind() == reflect.Interface)
 	}

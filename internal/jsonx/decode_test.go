@@ -171,7 +171,7 @@ func TestDepthLimit(t *testing.T) {
 func TestABadTargetIsNotTheSendersFault(t *testing.T) {
 	for _, target := range []any{
 		nil, order{}, (*order)(nil), new(chan int), new(struct{ A func() }), new(struct{ A fmt.Stringer }),
-		new(struct{ a int }), new(map[[2]int]int), new(map[bool]int),
+		new(map[[2]int]int), new(map[bool]int),
 	} {
 		err := jsonx.Unmarshal([]byte(`{"A":1}`), target)
 		if _, senders := errors.AsType[*jsonx.DecodeError](err); err == nil || senders {

@@ -10,8 +10,6 @@
 //   - A byte-order mark is accepted, and so are 1.0 and 1e3 for an integer.
 //   - A duplicate key, invalid UTF-8 and nesting past [MaxDepth] are refused.
 //   - A null sets its target to zero, whatever the target's type.
-//   - A malformed struct tag, or a struct whose fields are all unexported, is
-//     an error instead of being passed over.
 //
 // Everything here may be called from any goroutine, and nothing does I/O.
 package jsonx
@@ -68,6 +66,7 @@ var encodeOptions = []json.Options{json.JoinOptions(
 	formats,
 	json.Deterministic(true),
 	jsonv1.OmitEmptyWithLegacySemantics(true),
+	jsonv1.ReportErrorsWithLegacySemantics(true), // Accepts the structs that encoding/json does.
 	jsontext.AllowDuplicateNames(true),
 	jsontext.AllowInvalidUTF8(true),
 	jsontext.EscapeForHTML(true),
@@ -97,7 +96,8 @@ func appendGeneral(dst []byte, v any) ([]byte, error) {
 
 // encodeNumber writes the standard Number, which the library would take for a string.
 func encodeNumber(enc *jsontext.Encoder, n *stdjson.Number) error {
-	return json.MarshalerTo(jsonv1.Number(*n)).MarshalJSONTo(enc) // Go 1.27 offers the method only this way to a 1.26 module.
+	// On Go 1.27, go vet lets a module for 1.26 reach the method only through the interface.
+	return json.MarshalerTo(jsonv1.Number(*n)).MarshalJSONTo(enc)
 }
 
 // refusePointerCycle catches an interface that points to itself. The library

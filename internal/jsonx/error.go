@@ -153,7 +153,7 @@ func mismatch(e *json.SemanticError, atKey bool) string {
 		return ""
 	case t == timeType:
 		return "expected " + expected(t)
-	case t == reflect.TypeFor[jsonv1.Number]():
+	case t == reflect.TypeFor[jsonv1.Number](), t == numberType:
 		return "expected a number"
 	case decodesItself(t):
 		if reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) && e.JSONKind != 0 && e.JSONKind != '"' {

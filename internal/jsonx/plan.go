@@ -113,9 +113,7 @@ func (p *plan) compileFields(t reflect.Type, outer []reflect.Type) bool {
 		}
 		p.fields = append(p.fields, f)
 	}
-	// The general encoder judges whether the struct is well formed.
-	_, err := appendGeneral(nil, reflect.New(t).Interface())
-	return err == nil
+	return true
 }
 
 // appendAny is append for a value of unknown type. Only through these can a plan
