@@ -43,6 +43,14 @@ func methodName(method []byte) string {
 	return string(method)
 }
 
+// A version is the two digits of "HTTP/1.1". It is zero if the request line could not be read.
+type version [2]byte
+
+func versionOf(h *fasthttp.RequestHeader) version {
+	proto := h.Protocol() // fasthttp has checked its form
+	return version{proto[5], proto[7]}
+}
+
 func (h *head) rawPath() string  { return h.text[:h.pathEnd] }
 func (h *head) rawQuery() string { return h.text[h.pathEnd:h.queryEnd] }
 
@@ -95,6 +103,18 @@ func (h *head) header(name string) string {
 
 // Method returns the request's method.
 func (c *Ctx) Method() string { return c.req.method }
+
+// Proto returns the request's version of HTTP, such as "HTTP/1.1", or "" if it was not HTTP.
+func (c *Ctx) Proto() string {
+	switch v := c.req.version; v {
+	case version{}:
+		return ""
+	case version{'1', '1'}:
+		return "HTTP/1.1"
+	default:
+		return fmt.Sprintf("HTTP/%c.%c", v[0], v[1])
+	}
+}
 
 // Path returns the path as it was sent, percent-escapes included, without the query.
 func (c *Ctx) Path() string { return strings.Clone(c.req.rawPath()) }

@@ -2,6 +2,7 @@ package app_test
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -12,6 +13,8 @@ import (
 	"testing"
 
 	"github.com/oneloop-go/oneloop/app"
+	"github.com/oneloop-go/oneloop/app/apptest"
+	"github.com/oneloop-go/oneloop/workers"
 )
 
 // parsedHead returns a function that sends a query and header lines, and gives the request
@@ -145,4 +148,36 @@ func FuzzHeadHeaders(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestRequestReadsTheSameEverywhere(t *testing.T) {
+	read := func(c *app.Ctx) string {
+		return fmt.Sprintln(c.Proto(), c.Method(), c.Path(), c.Param("name"), c.RawQuery(), c.Query("q"), c.QueryValues(),
+			c.Header("A"), c.HeaderValues("A"), c.Headers(), c.Cookie("n"), string(c.Body()), c.RemoteAddr(), c.TLS(),
+			c.Route(), c.RouteIsOffLoop(), c.ID(), c.App() != nil, c.Log() != nil)
+	}
+	type sighting struct {
+		c                *app.Ctx
+		inHandler, inJob string
+	}
+	seen := make(chan sighting, 3)
+	a, _ := wireApp(app.Config{})
+	a.Post("/read/{name}", func(c *app.Ctx) error {
+		inJob, err := workers.IO(c, func(context.Context) (string, error) { return read(c), nil }).Await(c)
+		seen <- sighting{c, read(c), inJob}
+		return err
+	})
+	w := wireMemory(t, apptest.Start(t, a))
+	protos := []string{"HTTP/1.1", "HTTP/1.0", "HTTP/1.2"}
+	for i, proto := range protos {
+		w.send(fmt.Sprintf("POST /read/%d?q=%[1]d %s\r\nHost: test\r\nConnection: keep-alive\r\nA: %[1]d\r\nCookie: n=%[1]d\r\n"+
+			"Content-Length: 1\r\n\r\n%[1]d", i, proto)).want(204, "")
+	}
+	for i, proto := range protos {
+		s := <-seen
+		<-s.c.Done()
+		if later := read(s.c); !strings.HasPrefix(later, fmt.Sprint(proto, " POST /read/", i)) || s.inJob != later || s.inHandler != later {
+			t.Errorf("in the handler: %sin a job: %safter the end: %s", s.inHandler, s.inJob, later)
+		}
+	}
 }

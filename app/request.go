@@ -36,6 +36,7 @@ type request struct {
 	inTask  bool  // stays set if runtime.Goexit ends the handler's task
 	onLoop  bool
 	sealed  bool        // the response is fasthttp's; only the connection's goroutine looks
+	version version     // here, it fits in the padding
 	res     *response   // the connection's, so use it only while writable
 	timing  loop.Timing // as of the handler's return
 }
@@ -44,7 +45,10 @@ type request struct {
 func (c *conn) begin(fast *fasthttp.RequestCtx) *request {
 	router := &c.server.app.router
 	r := &request{head: copyHead(&fast.Request), route: router.unmatched}
-	if found := router.findLiteral(r.method, r.rawPath()); found != nil {
+	r.version = versionOf(&fast.Request.Header)
+	if err := r.checkFraming(); err != nil {
+		r.route, r.refusal, c.linger = router.malformed, err, true
+	} else if found := router.findLiteral(r.method, r.rawPath()); found != nil {
 		r.route = found
 	} else if err := checkPath(r.rawPath()); err != nil {
 		r.refusal = &Error{Status: http.StatusBadRequest, Detail: err.Error()}

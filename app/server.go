@@ -197,7 +197,8 @@ func (s *server) find(method, path string) *route {
 // already known to be refused.
 func (s *server) expect(fast *fasthttp.RequestCtx) int {
 	h := copyHead(&fast.Request)
-	if route := s.find(h.method, h.rawPath()); route != nil && Size(fast.Request.Header.ContentLength()) <= route.maxBody {
+	route := s.find(h.method, h.rawPath())
+	if route != nil && h.checkFraming() == nil && Size(fast.Request.Header.ContentLength()) <= route.maxBody {
 		return http.StatusContinue
 	}
 	connOf(fast).begin(fast).serve()
@@ -233,7 +234,7 @@ func describe(s *socket, err error) error {
 	case s.timedOut:
 		return Errorf(http.StatusRequestTimeout, "the request did not arrive within %v", config.ReadTimeout)
 	case errors.Is(err, fasthttp.ErrUnsupportedTransferEncoding):
-		return Errorf(http.StatusNotImplemented, "the only Transfer-Encoding understood is a single \"chunked\", in HTTP/1.1")
+		return unknownCoding()
 	case errors.Is(err, fasthttp.ErrDuplicateContentLength):
 		return Errorf(http.StatusBadRequest, "the request has more than one Content-Length")
 	default:
