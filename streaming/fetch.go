@@ -31,7 +31,7 @@ func (e *StatusError) Error() string {
 //   - Timeout bounds the wait for the headers, and each pause in the body, but not the whole.
 //   - A zero Limit means no limit.
 //   - Body is copied, Pool is not used, and Accept-Encoding is left to the client.
-//   - Any status but a 2xx is a [*StatusError].
+//   - Any status but a 2xx is a [*StatusError], and so is a redirect that is not followed.
 func Fetch(r workers.Request) Input {
 	r.Method, r.Timeout = cmp.Or(r.Method, http.MethodGet), cmp.Or(r.Timeout, 30*time.Second)
 	r.Header, r.Body = httpcall.CopyHeader(r.Header), bytes.Clone(r.Body)

@@ -131,3 +131,14 @@ func TestFetchHangsUpWhenItsReaderLeaves(t *testing.T) {
 		<-left
 	})
 }
+
+func TestFetchFailsOnARedirectThatWouldMisdirectAWrite(t *testing.T) {
+	elsewhere := upstreamURL(t, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("another origin got a %s", r.Method) })
+	for _, status := range []int{http.StatusMovedPermanently, http.StatusTemporaryRedirect} {
+		url := upstreamURL(t, http.RedirectHandler(elsewhere, status).ServeHTTP)
+		_, err := render(t, streaming.Raw(streaming.Fetch(workers.Request{Method: http.MethodPost, URL: url, Body: []byte("secret")})))
+		if got, ok := errors.AsType[*streaming.StatusError](err); !ok || got.Status != status {
+			t.Errorf("got %v, want %d", err, status)
+		}
+	}
+}

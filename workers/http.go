@@ -26,8 +26,8 @@ type Request struct {
 	// ErrTooLarge. Zero means DefaultLimit.
 	Limit int64
 	// Client makes the call. Nil means the loop's own, which keeps connections alive,
-	// obeys HTTP_PROXY and its kin, and follows up to 10 redirects. Of Header, only
-	// Accept, Content-Type, User-Agent and the like follow one to another origin.
+	// replaces silent ones, and obeys HTTP_PROXY and its kin. A CheckRedirect replaces
+	// the rules of [Fetch] for redirects.
 	Client *http.Client
 	// Pool runs the call. Nil means the I/O pool.
 	Pool *Pool
@@ -43,6 +43,11 @@ type Response struct {
 // Fetch makes an HTTP call off the loop and reads the whole answer. Any status, 500
 // included, is a Response and not an error. An error names the method and the host,
 // but never the URL's credentials, path or query. Loop only.
+//
+// It follows up to 10 redirects. One that would change the method or drop the body
+// (except a 303), take a write or a body to another origin, or lead from https to http
+// is not followed, and is the Response. Of Header, only Accept, Content-Type,
+// User-Agent and the like go to another origin.
 func Fetch(c loop.Context, r Request) *loop.Promise[*Response] {
 	loop.MustHold(c, "workers.Fetch")
 	r.Method = cmp.Or(r.Method, http.MethodGet)

@@ -169,3 +169,16 @@ func TestFetchKeepsSecretsFromOtherOrigins(t *testing.T) {
 		}
 	}
 }
+
+func TestFetchGivesTheRedirectThatWouldMisdirectAWrite(t *testing.T) {
+	elsewhere := serve(t, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("another origin got a %s", r.Method) })
+	for _, status := range []int{http.StatusMovedPermanently, http.StatusTemporaryRedirect} {
+		url := serve(t, http.RedirectHandler(elsewhere, status).ServeHTTP)
+		for _, client := range []*http.Client{nil, {}} {
+			res, err := fetch(t, workers.Request{Method: http.MethodPost, URL: url, Body: []byte("secret"), Client: client})
+			if must(t, err); res.Status != status || res.Header.Get("Location") != elsewhere {
+				t.Errorf("got %d to %q, want %d", res.Status, res.Header.Get("Location"), status)
+			}
+		}
+	}
+}

@@ -7,10 +7,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
+	"net"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 )
@@ -36,13 +35,18 @@ func CopyHeader(from http.Header) http.Header {
 }
 
 // Do blocks until the response's headers have come. The transport may read header and body
-// even after that, so nothing may change them.
+// even after that, so nothing may change them. A client that has no CheckRedirect gets [checkRedirect].
 func Do(ctx context.Context, client *http.Client, method, rawURL string, header http.Header, body []byte) (*http.Response, error) {
 	req, err := http.NewRequestWithContext(ctx, method, rawURL, bytes.NewReader(body))
 	if err != nil {
 		return nil, withoutURL(err)
 	}
 	req.Header, req.Host = header, cmp.Or(header.Get("Host"), req.Host)
+	if client.CheckRedirect == nil {
+		careful := *client
+		careful.CheckRedirect = checkRedirect
+		client = &careful
+	}
 	res, err := client.Do(req)
 	if err != nil {
 		return nil, withoutURL(err)
@@ -71,19 +75,26 @@ type Key struct{}
 // Client is a loop's HTTP client, whose idle connections close with the loop.
 type Client struct{ *http.Client }
 
-// NewClient returns a client that keeps connections alive and follows redirects with care.
+// NewClient returns a client that keeps connections alive, and drops those that have gone silent.
 func NewClient() Client {
 	const idlePerHost = 64 // one for each worker of the default I/O pool
+	dialer := &net.Dialer{
+		Timeout: 30 * time.Second, // a dial outlives the call that began it
+		// HTTP/1 has no ping, and each dead connection in the pool would cost a call its whole timeout.
+		KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 10 * time.Second, Interval: 5 * time.Second, Count: 3},
+	}
 	return Client{&http.Client{
-		CheckRedirect: checkRedirect,
 		Transport: &http.Transport{
 			Proxy:                  http.ProxyFromEnvironment,
+			DialContext:            dialer.DialContext,
 			ForceAttemptHTTP2:      true,
 			MaxIdleConns:           4 * idlePerHost,
 			MaxIdleConnsPerHost:    idlePerHost,
 			IdleConnTimeout:        90 * time.Second,
 			TLSHandshakeTimeout:    10 * time.Second,
 			MaxResponseHeaderBytes: 1 << 20,
+			// A call that times out ends only its stream, so without pings a dead connection is used for ever.
+			HTTP2: &http.HTTP2Config{SendPingTimeout: 10 * time.Second, PingTimeout: 5 * time.Second},
 		},
 	}}
 }
@@ -91,20 +102,5 @@ func NewClient() Client {
 // Close closes the idle connections.
 func (c Client) Close(context.Context) error {
 	c.CloseIdleConnections()
-	return nil
-}
-
-var harmlessHeaders = []string{"Accept", "Accept-Encoding", "Accept-Language", "Content-Encoding", "Content-Type", "Range", "User-Agent"}
-
-// checkRedirect keeps secrets from other origins. On its own, net/http would pass on
-// an X-Api-Key, and the previous URL's query as the Referer.
-func checkRedirect(req *http.Request, via []*http.Request) error {
-	if len(via) > 10 {
-		return errors.New("more than 10 redirects")
-	}
-	elsewhere := func(r *http.Request) bool { return r.URL.Scheme != req.URL.Scheme || r.URL.Host != req.URL.Host }
-	if slices.ContainsFunc(via, elsewhere) {
-		maps.DeleteFunc(req.Header, func(name string, _ []string) bool { return !slices.Contains(harmlessHeaders, name) })
-	}
 	return nil
 }
