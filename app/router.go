@@ -15,6 +15,8 @@ type router struct {
 	routes  []*route
 	literal map[string][]*route // by path, those that need no walk of the tree
 
+	overlaps overlapIndex // only until the app starts
+
 	unmatched *route // answers 404, 405 and OPTIONS, under the app's middleware
 	malformed *route // answers what is not HTTP
 }
@@ -34,12 +36,13 @@ func (rt *router) init(a *App) {
 }
 
 func (rt *router) add(r *route) error {
-	for _, other := range rt.routes {
-		if conflict(r, other) {
-			return fmt.Errorf("declared at %s, it conflicts with %q, declared at %s: both match %s, and neither is more specific",
-				r.declared, other.name, other.declared, r.pattern.example(other.pattern))
-		}
+	conflicts := func(other *route) bool { return conflict(r, other) }
+	if rt.overlaps.search(r.pattern, 0, func(others []*route) bool { return slices.ContainsFunc(others, conflicts) }) {
+		other := rt.routes[slices.IndexFunc(rt.routes, conflicts)] // the earliest
+		return fmt.Errorf("declared at %s, it conflicts with %q, declared at %s: both match %s, and neither is more specific",
+			r.declared, other.name, other.declared, r.pattern.example(other.pattern))
 	}
+	rt.overlaps.add(r)
 	n := &rt.tree
 	for _, s := range r.pattern {
 		n = n.child(s)
@@ -89,7 +92,7 @@ func (n *node) child(s segment) *node {
 }
 
 func (rt *router) compile() error {
-	rt.literal = map[string][]*route{}
+	rt.literal, rt.overlaps = map[string][]*route{}, overlapIndex{}
 	faults := []error{rt.unmatched.compile(), rt.malformed.compile()}
 	for _, r := range rt.routes {
 		faults = append(faults, r.compile())
