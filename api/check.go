@@ -97,7 +97,7 @@ func (k *checker) atMisfit() bool { return k.misfits != nil && slices.Contains(k
 
 // descend checks what is inside v. Its own rules have been checked already.
 func (k *checker) descend(v reflect.Value, s *shape, r *rules) {
-	if s.kind == leaf || k.full() || r.skipsZero() && v.IsZero() {
+	if s.kind == leaf && !s.hasRules || k.full() || r.skipsZero() && v.IsZero() {
 		return
 	}
 	for ; s.kind == pointer; v, s = v.Elem(), s.elem {
@@ -107,6 +107,8 @@ func (k *checker) descend(v reflect.Value, s *shape, r *rules) {
 	}
 	switch {
 	case k.atMisfit():
+	case s.kind == leaf && s.hasRules && !s.meetsSchema(v):
+		k.fault(notAccepted)
 	case s.kind == object:
 		k.object(v, s)
 	case s.kind == list:
@@ -142,8 +144,15 @@ func (k *checker) object(v reflect.Value, s *shape) {
 	}
 	for _, f := range s.nested {
 		k.enter(step{field: f})
-		k.descend(v.FieldByIndex(f.Index), f.shape, f.rules)
+		k.inside(v.FieldByIndex(f.Index), f)
 		k.leave()
+	}
+}
+
+// inside is descend for the value of a field, where a zero scalar may have been left out.
+func (k *checker) inside(v reflect.Value, f *field) {
+	if f.shape.kind != leaf || !v.IsZero() {
+		k.descend(v, f.shape, f.rules)
 	}
 }
 
@@ -184,7 +193,7 @@ func (k *checker) item(v, box reflect.Value, prefix string) {
 }
 
 func (k *checker) validate(structPointer reflect.Value) validator.ValidationErrors {
-	failures, _ := errors.AsType[validator.ValidationErrors](k.types.validator.Struct(structPointer.Interface()))
+	failures, _ := errors.AsType[validator.ValidationErrors](k.types.validators.check(structPointer))
 	return failures // any other error is for a value that is not a struct
 }
 

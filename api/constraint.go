@@ -2,6 +2,7 @@ package api
 
 import (
 	"encoding/json"
+	"math"
 	"reflect"
 	"regexp"
 	"slices"
@@ -25,8 +26,11 @@ type subject struct {
 func (c *catalog) constrain(out *schema, s *shape, at place) {
 	t := s.target().typ
 	sub := &subject{place: at, types: c.types, typ: t, isPointer: s.kind == pointer}
-	sub.opaque = at.quoted || ownJSON(t, inbound) || ownText(t, inbound) || isBytes(t) ||
-		t == reflect.TypeFor[json.Number]() || at.param && t == durationType
+	sub.opaque = at.quoted || readsItself(t) || isBase64(t, inbound) || t == numberType || at.param && t == durationType ||
+		isValuer(s.typ) || s.target().prefills()
+	if len(at.rules.own) > 0 {
+		sub.typ = append(judgedTypes(s.typ), t)[0]
+	}
 	least, most := out.Minimum, out.Maximum // of the type, which a rule narrows
 	out.Minimum, out.Maximum = nil, nil
 	sub.apply(out, at.rules.own)
@@ -42,7 +46,7 @@ func (c *catalog) constrain(out *schema, s *shape, at place) {
 func (sub *subject) apply(out *schema, words []string) {
 	for i, word := range words {
 		switch {
-		case word == "required" && sub.typ.Kind() == reflect.Interface:
+		case word == "required" && sub.typ.Kind() == reflect.Interface && !sub.opaque:
 			and(out, &schema{Not: &schema{Type: "null"}})
 		case word == "required" && sub.zeroIsAbsent() && sub.types.passes(sub.zero(), withoutRequired(words)):
 			and(out, sub.notZero())
@@ -178,7 +182,7 @@ func lengths(name, param string) (least, most *int, ok bool) {
 	case "lt":
 		most = new(max(n-1, 0))
 	case "len", "eq":
-		least, most = &n, &n
+		least, most = new(max(n, 0)), new(max(n, 0))
 	}
 	return least, most, least != nil || most != nil
 }
@@ -205,7 +209,7 @@ func (sub *subject) stringRule(name, param string) *schema {
 		}
 		return out
 	case patternRule:
-		return &schema{Pattern: sub.types.patterns[param].String()}
+		return &schema{Pattern: sub.types.patterns[param].text}
 	case "startswith":
 		return &schema{Pattern: "^" + regexp.QuoteMeta(param)}
 	case "endswith":
@@ -230,6 +234,9 @@ func (sub *subject) numberRule(name, param string) *schema {
 	if d, err := time.ParseDuration(param); err == nil && sub.typ == durationType {
 		n = float64(d)
 	}
+	if math.IsNaN(n) || math.IsInf(n, 0) || !isFloat(sub.typ) && math.Abs(n) >= 1<<53 {
+		return nil // a keyword holds a finite float64, which would round it
+	}
 	switch name {
 	case "min", "gte":
 		return &schema{Minimum: &n}
@@ -244,9 +251,6 @@ func (sub *subject) numberRule(name, param string) *schema {
 	case "oneof":
 		out := new(schema)
 		for _, choice := range splitParam(param) {
-			if !json.Valid([]byte(choice)) {
-				return nil
-			}
 			out.Enum = append(out.Enum, json.RawMessage(choice))
 		}
 		return out

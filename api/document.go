@@ -32,7 +32,9 @@ type (
 	}
 	schemeDoc struct {
 		Type   string `json:"type"`
-		Scheme string `json:"scheme"`
+		Scheme string `json:"scheme,omitempty"`
+		In     string `json:"in,omitempty"`
+		Name   string `json:"name,omitempty"`
 	}
 	operationDoc struct {
 		ID          string                 `json:"operationId"`
@@ -75,20 +77,23 @@ func (r *Router) Document() ([]byte, error) {
 	doc := document{OpenAPI: "3.1.0", Paths: map[string]map[string]*operationDoc{}}
 	doc.Info.Title, doc.Info.Version, doc.Info.Description = r.info.Title, r.info.Version, r.info.Description
 	doc.Components.SecuritySchemes = map[string]schemeDoc{}
-	ids := map[string]bool{}
-	for _, op := range r.operations {
-		ids[op.id] = true
+	ids := nameSet{}
+	for id := range r.byID {
+		ids.take(id)
 	}
 	for _, op := range r.operations {
 		described := c.operation(op)
-		described.ID = cmp.Or(op.id, unused(op.defaultID(), ids))
-		ids[described.ID] = true
+		if described.ID = op.id; op.id == "" {
+			described.ID = ids.take(op.defaultID())
+		}
 		if doc.Paths[op.path()] == nil {
 			doc.Paths[op.path()] = map[string]*operationDoc{}
 		}
 		doc.Paths[op.path()][strings.ToLower(op.method)] = described
-		for _, scheme := range op.schemes {
-			doc.Components.SecuritySchemes[scheme] = schemeDoc{"http", scheme}
+		for _, schemes := range described.Security {
+			for name := range schemes {
+				doc.Components.SecuritySchemes[name] = securitySchemes[name]
+			}
 		}
 	}
 	doc.Components.Schemas = c.named()
@@ -106,21 +111,14 @@ func (op *operation) defaultID() string {
 func (c *catalog) operation(op *operation) *operationDoc {
 	doc := &operationDoc{
 		Summary: op.summary, Description: op.description, Tags: op.tags, Deprecated: op.deprecated,
-		Parameters: c.parameters(op), RequestBody: c.requestBody(op),
+		Security: c.security(op), Parameters: c.parameters(op), RequestBody: c.requestBody(op),
 		Responses: map[string]responseDoc{"default": c.problem("Any other failure, such as a 500, or a 503 under overload")},
-	}
-	if op.schemes != nil {
-		all := map[string][]string{}
-		for _, scheme := range op.schemes {
-			all[scheme] = []string{}
-		}
-		doc.Security = append(doc.Security, all)
 	}
 	failures := slices.Clone(op.errors)
 	if doc.RequestBody != nil {
 		failures = append(failures, http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType)
 	}
-	if doc.RequestBody != nil || op.input != nil && op.input.params != nil {
+	if doc.RequestBody != nil || op.params() != nil {
 		failures = append(failures, http.StatusUnprocessableEntity)
 	}
 	for _, status := range failures {
@@ -134,18 +132,54 @@ func (c *catalog) operation(op *operation) *operationDoc {
 
 func statusText(status int) string { return cmp.Or(http.StatusText(status), strconv.Itoa(status)) }
 
-func (c *catalog) parameters(op *operation) (docs []paramDoc) {
-	var bound []param
-	if op.input != nil {
-		bound = op.input.params
+var securitySchemes = map[string]schemeDoc{
+	"bearer": {Type: "http", Scheme: "bearer"},
+	"basic":  {Type: "http", Scheme: "basic"},
+	"header": {Type: "apiKey", In: inHeader, Name: "Authorization"},
+}
+
+// security lists the route's guards. A route with none may read Authorization itself, which OpenAPI
+// can say only here.
+func (c *catalog) security(op *operation) []map[string][]string {
+	if op.schemes != nil {
+		all := map[string][]string{}
+		for _, scheme := range op.schemes {
+			all[scheme] = []string{}
+		}
+		return []map[string][]string{all}
 	}
+	for _, p := range op.params() {
+		switch {
+		case !p.isHeader("Authorization"):
+		case c.required(op.input.root, p.field):
+			return []map[string][]string{{"header": {}}}
+		default:
+			return []map[string][]string{{"header": {}}, {}}
+		}
+	}
+	return nil
+}
+
+func (op *operation) params() []param {
+	if op.input == nil {
+		return nil
+	}
+	return op.input.params
+}
+
+func (p param) isHeader(names ...string) bool {
+	return p.in == inHeader && slices.Contains(names, http.CanonicalHeaderKey(p.name))
+}
+
+func (c *catalog) parameters(op *operation) (docs []paramDoc) {
+	bound := op.params()
 	for _, name := range op.pathNames() {
 		if !slices.ContainsFunc(bound, func(p param) bool { return p.in == inPath && p.name == name }) {
 			docs = append(docs, paramDoc{Name: name, In: inPath, Required: true, Schema: &schema{Type: "string"}})
 		}
 	}
 	for _, p := range bound {
-		if p.in != inForm {
+		if p.in != inForm && !p.isHeader("Accept", "Authorization", "Content-Type") { // OpenAPI ignores parameters of these names
 			doc := paramDoc{Name: p.name, In: p.in, Schema: c.field(op.input.root, p.field)}
 			doc.Required = p.in == inPath || c.required(op.input.root, p.field)
 			doc.Description, doc.Schema.Description = doc.Schema.Description, ""

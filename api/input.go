@@ -77,7 +77,7 @@ func (ts *types) planInput(t reflect.Type, pathNames []string) (*input, error) {
 	var all []*field
 	if target := indirect(t); target.Kind() == reflect.Struct && !ownJSON(target, inbound) {
 		var err error
-		if all, err = flatten(target, inbound); err != nil {
+		if all, err = flatten(target, inbound, true); err != nil {
 			return nil, err
 		}
 	}
@@ -107,12 +107,18 @@ func (ts *types) planInput(t reflect.Type, pathNames []string) (*input, error) {
 }
 
 func (plan *input) add(ts *types, f *field, pathNames []string) (err error) {
+	if err := f.checkForeignTags(); err != nil {
+		return err
+	}
 	switch f.in = f.location(); {
 	case f.in != "":
 		err = plan.addParam(f, pathNames)
 	case f.Tag.Get("json") == "-":
 		return nil
 	case f.Name == "Body" && f.Tag.Get("json") == "" && plan.body == nil:
+		if _, ok := f.Tag.Lookup("default"); ok {
+			return errors.New("a body as a whole cannot have a default; give defaults to its fields")
+		}
 		f.in = inBody
 		if f.shape, err = ts.build(f.Type, inbound); err == nil {
 			plan.body = newBody(f.shape, f)
@@ -124,14 +130,14 @@ func (plan *input) add(ts *types, f *field, pathNames []string) (err error) {
 	return err
 }
 
-func (plan *input) addParam(f *field, pathNames []string) error {
+func (plan *input) addParam(f *field, pathNames []string) (err error) {
 	f.name = f.Tag.Get(f.in)
 	one, repeated := f.Type, isRepeated(f.Type)
 	if repeated {
 		one = one.Elem()
 	}
 	p := param{field: f, parse: parserFor(one), repeated: repeated}
-	p.isText = indirect(one).Kind() == reflect.String && !ownText(indirect(one), inbound)
+	p.isText = indirect(one).Kind() == reflect.String && !ownText(indirect(one), inbound) && indirect(one) != numberType
 	isFile := one == fileType || one == reflect.PointerTo(fileType)
 	switch {
 	case f.name == "" || strings.ContainsAny(f.name, ", "):
@@ -142,7 +148,7 @@ func (plan *input) addParam(f *field, pathNames []string) error {
 		return fmt.Errorf("the pattern has no {%s}; add that, or correct the path tag", f.name)
 	case isFile && f.in != inForm:
 		return errors.New("a file comes only in a form; tag it form")
-	case p.parse == nil && !isFile, isBytes(f.Type) && repeated, repeated && f.in == inPath:
+	case p.parse == nil && !isFile, isBase64(f.Type, inbound) && repeated, repeated && f.in == inPath:
 		return fmt.Errorf("a %s parameter cannot be a %v; use a string, a number, a bool, a time, "+
 			"a type with an UnmarshalText method, or for an upload app.File", f.in, f.Type)
 	case slices.ContainsFunc(plan.params, func(q param) bool {
@@ -153,7 +159,9 @@ func (plan *input) addParam(f *field, pathNames []string) error {
 	if err := checkNoTagsInside(one, one, map[reflect.Type]bool{}); err != nil {
 		return err
 	}
-	f.shape = paramShape(f.Type)
+	if f.shape, err = paramShape(f.Type); err != nil {
+		return err
+	}
 	plan.params = append(plan.params, p)
 	plan.hasQuery = plan.hasQuery || f.in == inQuery
 	plan.hasForm = plan.hasForm || f.in == inForm
@@ -161,14 +169,18 @@ func (plan *input) addParam(f *field, pathNames []string) error {
 	return nil
 }
 
-func paramShape(t reflect.Type) *shape {
+func paramShape(t reflect.Type) (s *shape, err error) {
+	s = &shape{typ: t}
 	switch {
 	case t.Kind() == reflect.Pointer:
-		return &shape{typ: t, kind: pointer, elem: paramShape(t.Elem())}
+		s.kind = pointer
 	case isRepeated(t):
-		return &shape{typ: t, kind: list, elem: paramShape(t.Elem())}
+		s.kind = list
+	default:
+		return s, s.adoptSchema()
 	}
-	return &shape{typ: t}
+	s.elem, err = paramShape(t.Elem())
+	return s, err
 }
 
 func (plan *input) bind(k *checker, c *app.Ctx, payload app.Payload, v reflect.Value) (err error) {

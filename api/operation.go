@@ -79,26 +79,29 @@ func (r *Router) add(op *operation, handler app.Handler) {
 	if op.hidden {
 		return
 	}
-	for _, other := range r.operations {
+	if other := r.byID[op.id]; op.id != "" && other != nil {
+		op.must(fmt.Errorf("%q has the id %q too; give each its own", other.name(), op.id))
+	}
+	path := placeholder.ReplaceAllString(op.pattern, "{}")
+	for _, other := range r.byPath[path] {
 		op.must(op.clash(other))
 	}
-	r.operations = append(r.operations, op)
+	r.operations, r.byID[op.id], r.byPath[path] = append(r.operations, op), op, append(r.byPath[path], op)
 }
 
-// clash says why two routes, which the app can tell apart, cannot be in one document.
+// clash says why two routes whose paths are alike, and which the app can tell apart, cannot be in
+// one document.
 func (op *operation) clash(other *operation) error {
-	name := other.method + " " + other.pattern
-	alike := placeholder.ReplaceAllString(op.pattern, "{}") == placeholder.ReplaceAllString(other.pattern, "{}")
 	switch {
-	case op.id != "" && op.id == other.id:
-		return fmt.Errorf("%q has the id %q too; give each its own", name, op.id)
-	case alike && op.method == other.method:
-		return fmt.Errorf("OpenAPI cannot tell it from %q; make one of them api.Hidden", name)
-	case alike && op.path() != other.path():
-		return fmt.Errorf("OpenAPI needs its path parameters to have the same names as those of %q; rename them", name)
+	case op.method == other.method:
+		return fmt.Errorf("OpenAPI cannot tell it from %q; make one of them api.Hidden", other.name())
+	case op.path() != other.path():
+		return fmt.Errorf("OpenAPI needs its path parameters to have the same names as those of %q; rename them", other.name())
 	}
 	return nil
 }
+
+func (op *operation) name() string { return op.method + " " + op.pattern }
 
 var placeholder = regexp.MustCompile(`\{([^{}.]*)(\.\.\.)?\}`)
 

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"strconv"
@@ -54,7 +55,7 @@ func (ts *types) reason(name, param string, t reflect.Type, owner *shape) string
 	case crossField(name):
 		return crossFieldReason(name, param, t, owner)
 	case name == patternRule:
-		return "must match the regular expression " + ts.patterns[param].String()
+		return "must match the regular expression " + ts.patterns[param].text
 	case name == "required" && isNumber(t):
 		return "is required, and must not be 0"
 	case name == "required" && t.Kind() == reflect.Bool:
@@ -63,6 +64,8 @@ func (ts *types) reason(name, param string, t reflect.Type, owner *shape) string
 		return "is required"
 	case name == "oneof", name == "oneofci":
 		return "must be one of " + strings.Join(splitParam(param), ", ")
+	case name == "noneof", name == "noneofci":
+		return "must be none of " + strings.Join(splitParam(param), ", ")
 	case name == "unique":
 		return "must not have duplicates"
 	case (name == "eq" || name == "ne") && (t.Kind() == reflect.String || t.Kind() == reflect.Bool):
@@ -89,7 +92,7 @@ func comparisonReason(name, param string, t reflect.Type) string {
 		return "must be " + relation + " " + param
 	case t.Kind() == reflect.String:
 		return "must have " + relation + " " + count(int(n), "character")
-	case isBytes(t):
+	case isBase64(t, inbound):
 		return "must have " + relation + " " + count(int(n), "byte")
 	default:
 		return "must have " + relation + " " + count(int(n), "item")
@@ -106,7 +109,7 @@ func crossFieldReason(name, param string, t reflect.Type, owner *shape) string {
 			}
 		}
 	}
-	verb, condition, _ := strings.Cut(name, "_")
+	verb, condition, _ := strings.Cut(strings.Replace(name, "skip_unless", "required_if", 1), "_") // the validator does the same for both
 	if verb == "required" || verb == "excluded" {
 		if words := splitParam(param); condition == "if" || condition == "unless" {
 			for i := range len(words) / 2 {
@@ -115,16 +118,19 @@ func crossFieldReason(name, param string, t reflect.Type, owner *shape) string {
 		}
 		condition, all := strings.CutSuffix(condition, "_all")
 		joint := " or "
-		if all || !strings.HasPrefix(condition, "with") {
+		if all || condition == "if" {
 			joint = " and "
 		}
 		return map[string]string{"required": "is required ", "excluded": "must be left out "}[verb] + condition + " " + strings.Join(others, joint)
 	}
 	relations := map[string]string{"eq": "the same as", "ne": "different from"}
-	if t == timeType {
+	if isTime(t) {
 		relations["gt"], relations["gte"], relations["lt"], relations["lte"] = "after", "no earlier than", "before", "no later than"
 	}
 	operator := strings.TrimSuffix(strings.TrimSuffix(name, "field"), "cs")
+	if isComparison(name) && (isContainer(t) || t.Kind() == reflect.String && relations[operator] == "" && name == operator+"field") {
+		return "must have a length that is " + cmp.Or(relations[operator], comparisons[operator]) + " that of " + others[0]
+	}
 	for _, relation := range []string{relations[operator], comparisons[operator]} {
 		if relation != "" {
 			return "must be " + relation + " " + strings.Join(others, " ")

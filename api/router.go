@@ -32,6 +32,8 @@ type registry struct {
 	info       Info
 	types      *types
 	operations []*operation
+	byID       map[string]*operation
+	byPath     map[string][]*operation // with the parameters' names left out
 }
 
 // New returns a router for a, and serves its document and docs page. Those are ordinary
@@ -39,7 +41,8 @@ type registry struct {
 func New(a *app.App, info Info) *Router {
 	info.Title, info.Version = cmp.Or(info.Title, "API"), cmp.Or(info.Version, "0")
 	info.DocumentPath, info.DocsPath = cmp.Or(info.DocumentPath, "/openapi.json"), cmp.Or(info.DocsPath, "/docs")
-	r := &Router{registry: &registry{info: info, types: newTypes()}, group: a.With()}
+	shared := &registry{info: info, types: newTypes(), byID: map[string]*operation{}, byPath: map[string][]*operation{}}
+	r := &Router{registry: shared, group: a.With()}
 	_, _ = r.types.shapeOf(problemGoType, outbound) // every route refers to it, and it has no fault
 	r.serveDocs(a)
 	return r
@@ -76,6 +79,6 @@ func (r *Router) Handle(method, pattern string, handler app.Handler, opts ...Opt
 // must panics with a mistake in the route.
 func (op *operation) must(err error) {
 	if err != nil {
-		panic(fmt.Sprintf("api: route %q: %v", op.method+" "+op.pattern, err))
+		panic(fmt.Sprintf("api: route %q: %v", op.name(), err))
 	}
 }

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/go-playground/validator/v10"
 )
 
 // rules are a validate tag, cut at each dive.
@@ -27,37 +25,9 @@ type rules struct {
 
 var noRules = &rules{}
 
-// Rule adds a rule that validate tags may name, to the whole API. Add it before the routes that
-// use it. The reason, such as "must not be a reserved word", is told to the client and shown in
-// the document. Valid runs off the loop; it is also tried on a zero T during setup.
-func Rule[T any](r *Router, name, reason string, valid func(T) bool) {
-	want := reflect.TypeFor[T]()
-	err := r.types.validator.RegisterValidation(name, func(fl validator.FieldLevel) bool {
-		v := fl.Field()
-		if v.Kind() != want.Kind() || !v.CanConvert(want) {
-			panic(fmt.Sprintf("the rule is for a %v", want))
-		}
-		return valid(v.Convert(want).Interface().(T))
-	})
-	if err != nil {
-		panic(fmt.Sprintf("api: rule %q: %v", name, err))
-	}
-	r.types.reasons[name] = reason
-}
-
-// patternRule carries a pattern tag. Its parameter is in hex, since a comma or a bar would end it.
-const patternRule = "patterntag"
-
 func newTypes() *types {
-	ts := &types{
-		shapes:    map[shapeKey]*shape{},
-		validator: validator.New(validator.WithRequiredStructEnabled()),
-		patterns:  map[string]*regexp.Regexp{},
-		reasons:   map[string]string{},
-	}
-	_ = ts.validator.RegisterValidation(patternRule, func(fl validator.FieldLevel) bool { // only an empty name fails
-		return ts.patterns[fl.Param()].MatchString(fl.Field().String())
-	})
+	ts := &types{shapes: map[shapeKey]*shape{}, patterns: map[string]*pattern{}, reasons: map[string]string{}}
+	ts.validators = newValidators(ts)
 	return ts
 }
 
@@ -72,35 +42,41 @@ func (ts *types) adopt(s *shape, all []*field) (err error) {
 		if err := ts.readRules(f); err != nil {
 			return fmt.Errorf("field %s: %w", f, err)
 		}
+		if len(f.rules.own) > 0 && isValuer(f.owner) && (f.owner != s.typ || slices.ContainsFunc(f.rules.own, refersToOthers)) {
+			return fmt.Errorf("field %s: the ValidatorValue method of %v would hide it from its rules; remove one or the other", f, f.owner)
+		}
 		if tags[f.owner] == nil {
 			tags[f.owner] = map[string]string{}
 		}
 		tags[f.owner][f.Name] = validatorTag(f.Type, f.rules.own)
 		s.hasRules = s.hasRules || len(f.rules.own) > 0
 	}
-	for owner, byField := range tags {
-		ts.validator.RegisterStructValidationMapRules(byField, reflect.Zero(owner).Interface())
-	}
 	ts.unfinished = append(ts.unfinished, s)
+	if !s.hasRules {
+		return nil
+	}
+	for owner, byField := range tags {
+		ts.validators.of(s.typ).RegisterStructValidationMapRules(byField, reflect.Zero(owner).Interface())
+	}
 	defer func() {
 		if v := recover(); v != nil {
 			err = fmt.Errorf("the validator cannot use the tags of %v: %v", s.typ, v)
 		}
 	}()
-	_ = ts.validator.Struct(reflect.New(s.typ).Interface()) // only a panic is of interest
+	_ = ts.validators.check(reflect.New(s.typ)) // only a panic is of interest
 	return nil
 }
 
 func (ts *types) readRules(f *field) (err error) {
+	if err := f.checkForeignTags(); err != nil {
+		return err
+	}
 	var words []string
 	if tag := f.Tag.Get("validate"); tag != "" && (tag != "-" || f.shape != nil && f.shape.target().kind != leaf) {
 		words = strings.Split(tag, ",")
 	}
 	if f.shape == nil {
-		if words != nil {
-			return errors.New("it has a validate tag, but no request can set it; remove the tag")
-		}
-		return nil
+		return f.checkUnbound()
 	}
 	if f.rules, err = ts.parseRules(f.Type, words, f.Tag.Get("pattern"), f.owner); err != nil {
 		return err
@@ -108,15 +84,23 @@ func (ts *types) readRules(f *field) (err error) {
 	return ts.readDefault(f)
 }
 
+// checkUnbound is for a field that no request sets. Its default tag may be another library's.
+func (f *field) checkUnbound() error {
+	if key := f.ruleTag(); key != "" && key != "default" {
+		return fmt.Errorf("it has a %s tag, but no request can set it; remove the tag", key)
+	}
+	return nil
+}
+
 // parseRules cuts words at each dive, and gives any pattern to the innermost value. The owner is
 // nil where a rule cannot refer to other fields.
 func (ts *types) parseRules(t reflect.Type, words []string, pattern string, owner reflect.Type) (r *rules, err error) {
 	r = &rules{own: words}
 	inner := indirect(t)
-	container := inner.Kind() == reflect.Slice || inner.Kind() == reflect.Array || inner.Kind() == reflect.Map
+	container := isContainer(inner) && !isBase64(inner, inbound) && !readsItself(inner)
 	dive := slices.Index(words, "dive")
 	switch {
-	case dive >= 0 && (!container || isBytes(inner) || ownJSON(inner, inbound) || ownText(inner, inbound)):
+	case dive >= 0 && !container:
 		return nil, fmt.Errorf("dive needs a plain slice or map, not a %v; remove it", t)
 	case dive >= 0:
 		r.own = words[:dive]
@@ -129,12 +113,16 @@ func (ts *types) parseRules(t reflect.Type, words []string, pattern string, owne
 	if err != nil {
 		return nil, err
 	}
-	for _, word := range r.own {
-		for rule := range strings.SplitSeq(word, "|") {
-			if err := ts.tryRule(t, rule, owner); err != nil {
-				return nil, fmt.Errorf("validate rule %q: %w", rule, err)
-			}
+	for i, word := range r.own {
+		if err := ts.tryWord(t, word, owner); err != nil {
+			return nil, err
 		}
+		if isOmit(word) && (word != "omitnil" || t.Kind() == reflect.Pointer) && slices.Contains(r.own[i:], "required") {
+			return nil, fmt.Errorf("after %s, required would be ignored; remove one, or to refuse an empty text write min=1", word)
+		}
+	}
+	if r.own, err = conditionsFirst(r.own); err != nil {
+		return nil, err
 	}
 	if len(r.own) > 0 {
 		r.box = boxFor(t, r.own)
@@ -157,95 +145,46 @@ func (ts *types) parseInnerRules(r *rules, container reflect.Type, words []strin
 	return err
 }
 
-var goOnlySyntax = regexp.MustCompile(`\(\?[imsUP-]+[:)<]|\\[AzQ]|\\[pP][A-Z]|\[:\^?[a-z]+:\]`)
-
 func (ts *types) addPattern(r *rules, t reflect.Type, pattern string) (err error) {
-	if indirect(t).Kind() != reflect.String {
-		return fmt.Errorf("a pattern needs a string, not a %v", t)
-	}
-	if part := goOnlySyntax.FindString(strings.ReplaceAll(pattern, `\\`, "")); part != "" {
-		return fmt.Errorf("its pattern has %s, which JSON Schema reads differently; write it as JavaScript would", part)
+	for _, seen := range judgedTypes(t) {
+		if seen.Kind() != reflect.String && readsItself(seen) {
+			return fmt.Errorf("its pattern: %w", wrapperError(seen))
+		} else if seen.Kind() != reflect.String {
+			return fmt.Errorf("a pattern needs a string, not a %v", seen)
+		}
 	}
 	key := hex.EncodeToString([]byte(pattern))
-	if ts.patterns[key], err = regexp.Compile(pattern); err != nil {
-		return fmt.Errorf("its pattern: %w", err)
+	if ts.patterns[key] == nil {
+		if ts.patterns[key], err = compilePattern(pattern); err != nil {
+			return err
+		}
 	}
 	if len(r.own) == 0 && t.Kind() == reflect.Pointer {
-		r.own = []string{"omitnil"}
+		r.own = []string{"omitempty"}
 	}
 	r.own = append(slices.Clip(r.own), patternRule+"="+key)
 	return nil
 }
 
-// tryRule finds now the mistakes that the validator would panic at during a request.
-func (ts *types) tryRule(t reflect.Type, rule string, owner reflect.Type) (err error) {
-	name, param := cutRule(rule)
-	t = indirect(t)
-	sample := reflect.New(t).Elem()
-	switch {
-	case name == "-" || name == "structonly" || name == "nostructlevel":
-		return errors.New("nested values are always validated; give this field a type with no rules instead")
-	case t.Kind() == reflect.Interface && name != "required" && !isOmit(name):
-		return errors.New("a client could send any kind of value here; give the field a precise type")
-	case name == "unique" && param == "" && (t.Kind() == reflect.Slice || t.Kind() == reflect.Array || t.Kind() == reflect.Map) &&
-		!hashable(indirect(t.Elem())):
-		return fmt.Errorf("items of type %v cannot be compared; for structs, name a field, as in unique=ID", t.Elem())
-	case crossField(name) && owner == nil:
-		return errors.New("after dive, a rule cannot refer to other fields")
-	case crossField(name):
-		for _, other := range otherFields(name, param) {
-			first, _, _ := strings.Cut(other, ".")
-			if _, ok := owner.FieldByName(first); !ok {
-				return fmt.Errorf("%v has no field %s; use its name in Go", owner, first)
-			}
-		}
-		return nil
-	case t.Kind() == reflect.Slice:
-		sample = reflect.MakeSlice(t, 1, 1)
-	}
-	defer func() {
-		if v := recover(); strings.HasPrefix(fmt.Sprint(v), "Undefined validation") {
-			err = errors.New("there is no such rule; check its spelling, or add it with api.Rule before this route")
-		} else if v != nil {
-			err = fmt.Errorf("it does not work on a %v: %v", t, v)
-		}
-	}()
-	ts.passes(sample, []string{rule})
-	return nil
-}
-
-// hashable reports whether every value of t can be a map's key.
-func hashable(t reflect.Type) bool {
-	switch t.Kind() {
-	case reflect.Array:
-		return hashable(t.Elem())
-	case reflect.Struct:
-		return !slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool { return !hashable(f.Type) })
-	default:
-		return t.Comparable() && t.Kind() != reflect.Interface
-	}
-}
-
 // passes reports whether v meets those of the rules that need no other field. It is for setup.
 func (ts *types) passes(v reflect.Value, words []string) bool {
-	words = slices.DeleteFunc(slices.Clone(words), func(word string) bool {
-		return slices.ContainsFunc(strings.Split(word, "|"), func(rule string) bool {
-			name, _ := cutRule(rule)
-			return crossField(name)
-		})
-	})
+	words = slices.DeleteFunc(slices.Clone(words), func(word string) bool { return isCondition(ruleNames(word)[0]) })
+	if i := slices.IndexFunc(words, refersToOthers); i >= 0 && v.Kind() == reflect.Pointer {
+		words[i] = "required" // nil fails every comparison
+	}
+	words = slices.DeleteFunc(words, refersToOthers)
 	if len(words) == 0 {
 		return true
 	}
 	box := reflect.New(boxFor(v.Type(), words))
 	box.Elem().Field(0).Set(v)
-	return ts.validator.Struct(box.Interface()) == nil
+	return ts.validators.check(box) == nil
 }
 
 // accepts is passes for a field's value and all that is inside it.
 func (ts *types) accepts(v reflect.Value, f *field) bool {
 	k := checker{types: ts}
-	k.descend(v, f.shape, f.rules)
+	k.inside(v, f)
 	return len(k.faults) == 0 && ts.passes(v, f.rules.own)
 }
 
@@ -257,7 +196,7 @@ func boxFor(t reflect.Type, words []string) reflect.Type {
 
 // validatorTag keeps the validator from going further in.
 func validatorTag(t reflect.Type, words []string) string {
-	if len(words) > 0 && indirect(t).Kind() == reflect.Struct {
+	if len(words) > 0 && (indirect(t).Kind() == reflect.Struct || isValuer(t)) {
 		words = append(slices.Clip(words), "nostructlevel")
 	}
 	return cmp.Or(strings.Join(words, ","), "-")
@@ -272,19 +211,16 @@ func cutRule(rule string) (name, param string) {
 
 func isOmit(name string) bool { return name == "omitempty" || name == "omitzero" || name == "omitnil" }
 
-var crossField = regexp.MustCompile(`^((eq|ne|gt|gte|lt|lte)(cs)?field|field(contains|excludes)|postcode_iso3166_alpha2_field|` +
-	`skip_unless|(required|excluded)_(if|unless|with(out)?(_all)?))$`).MatchString
-
-// otherFields returns the Go names in a cross-field rule's parameter.
-func otherFields(name, param string) (names []string) {
-	paired := strings.HasSuffix(name, "_if") || strings.HasSuffix(name, "_unless")
-	for i, word := range splitParam(param) {
-		if !paired || i%2 == 0 {
-			names = append(names, word)
-		}
+// ruleNames returns the name of each alternative in a word.
+func ruleNames(word string) (names []string) {
+	for rule := range strings.SplitSeq(word, "|") {
+		name, _ := cutRule(rule)
+		names = append(names, name)
 	}
 	return names
 }
+
+func refersToOthers(word string) bool { return slices.ContainsFunc(ruleNames(word), crossField) }
 
 var paramWord = regexp.MustCompile(`'[^']*'|\S+`)
 

@@ -15,12 +15,6 @@ import (
 
 type schema = jsonschema.Schema
 
-// A Schemer is a type that gives its own schema. One with a MarshalJSON or UnmarshalJSON method
-// is otherwise documented as any value. The method is called on a zero value, off the loop.
-type Schemer interface {
-	JSONSchema() *jsonschema.Schema
-}
-
 // A catalog makes the schemas of one document. The library's own inference serves only for
 // scalars: it has no references, and so no recursion, and knows nothing of rules.
 type catalog struct {
@@ -49,7 +43,7 @@ func (c *catalog) schemaOf(s *shape, at place) *schema {
 	target := s.target()
 	out := c.bare(target, at)
 	c.constrain(out, s, at)
-	if s.kind == object && at.rules.skipsZero() { // so its fields' rules are skipped too
+	if s.kind == object && at.rules.skipsZero() && !s.prefills() { // so its fields' rules are skipped too
 		return &schema{AnyOf: []*schema{out, {Type: "object", MaxProperties: new(0)}}}
 	}
 	if s.kind == pointer && !at.param && c.types.passes(reflect.Zero(s.typ), at.rules.own) {
@@ -62,7 +56,7 @@ func nullable(s *schema) *schema {
 	switch {
 	case s.Type == "" && s.Ref == "" && s.Description == anyValue:
 		return s
-	case s.Type == "" || s.Const != nil || s.AnyOf != nil || s.AllOf != nil:
+	case s.Type == "" || s.Const != nil || s.AnyOf != nil || s.AllOf != nil || s.Not != nil:
 		notes := s.Description
 		s.Description = ""
 		return &schema{AnyOf: []*schema{s, {Type: "null"}}, Description: notes}
@@ -75,8 +69,8 @@ func nullable(s *schema) *schema {
 
 // bare returns the schema of s, which is no pointer, before its own rules.
 func (c *catalog) bare(s *shape, at place) *schema {
-	if own, ok := reflect.New(s.typ).Interface().(Schemer); ok && s.kind == leaf {
-		return own.JSONSchema().CloneSchemas()
+	if own := s.ownSchema(); own != nil {
+		return own
 	}
 	switch {
 	case s.kind == leaf:
@@ -199,7 +193,7 @@ func leafSchema(s *shape, at place) *schema {
 		return &schema{Description: anyValue}
 	case at.quoted, ownText(t, s.way):
 		return &schema{Type: "string"}
-	case t == reflect.TypeFor[json.Number]():
+	case t == numberType:
 		return &schema{Type: "number"}
 	case isBytes(t):
 		return &schema{Type: "string", ContentEncoding: "base64"}
@@ -222,7 +216,7 @@ func (c *catalog) named() map[string]*schema {
 		}
 		owners[name][found.shape.typ] = true
 	}
-	all := map[string]*schema{}
+	all, names := map[string]*schema{}, nameSet{}
 	for _, found := range c.order {
 		t := found.shape.typ
 		name := typeName(t)
@@ -232,7 +226,7 @@ func (c *catalog) named() map[string]*schema {
 		if found.shape.way == inbound && c.components[c.types.shapes[shapeKey{t, outbound}]] != nil {
 			name += "Input"
 		}
-		name = unused(name, all)
+		name = names.take(name)
 		all[name] = found.schema
 		for _, ref := range found.refs {
 			ref.Ref = "#/components/schemas/" + name
@@ -269,12 +263,16 @@ func capitalize(text string) string {
 	return strings.ToUpper(text[:1]) + text[1:]
 }
 
-// unused numbers a name if it is taken.
-func unused[V any](name string, taken map[string]V) string {
-	for n, base := 2, name; ; n++ {
-		if _, ok := taken[name]; !ok {
-			return name
-		}
-		name = fmt.Sprint(base, n)
+// A nameSet holds the names that are taken, each with the last number that was tried after it.
+type nameSet map[string]int
+
+// take numbers a name if it is taken.
+func (taken nameSet) take(base string) string {
+	name := base
+	for taken[name] > 0 {
+		taken[base]++
+		name = fmt.Sprint(base, taken[base])
 	}
+	taken[name] = 1
+	return name
 }

@@ -3,16 +3,16 @@ package api
 import (
 	"cmp"
 	"encoding"
+	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-playground/validator/v10"
+	"github.com/google/jsonschema-go/jsonschema"
 )
 
 // A shape is a Go type as a client sees it. Binding, validation and the document all read the
@@ -24,8 +24,9 @@ type shape struct {
 	elem   *shape   // of a pointer, a list or a dict
 	fields []*field // of an object, with those of embedded structs
 
-	hasRules bool     // some field has rules of its own
-	nested   []*field // the fields with rules or defaults further in
+	schema   *jsonschema.Resolved // a leaf's own, if its values are checked against it
+	hasRules bool                 // it has such a schema, or some field has rules of its own
+	nested   []*field             // the fields with rules or defaults further in
 }
 
 type shapeKind uint8
@@ -63,13 +64,13 @@ type field struct {
 
 func (f *field) String() string { return strings.TrimPrefix(f.owner.Name()+"."+f.Name, ".") }
 
-// types holds an API's shapes and its validator. It changes only during setup.
+// types holds an API's shapes and its validators. It changes only during setup.
 type types struct {
 	shapes     map[shapeKey]*shape
 	unfinished []*shape
-	validator  *validator.Validate
-	patterns   map[string]*regexp.Regexp // by the parameter of their rule
-	reasons    map[string]string         // of the rules that Rule has added
+	validators *validators
+	patterns   map[string]*pattern // by the parameter of their rule
+	reasons    map[string]string   // of the rules that Rule has added
 }
 
 type shapeKey struct {
@@ -80,6 +81,7 @@ type shapeKey struct {
 var (
 	timeType        = reflect.TypeFor[time.Time]()
 	durationType    = reflect.TypeFor[time.Duration]()
+	numberType      = reflect.TypeFor[stdjson.Number]()
 	textUnmarshaler = reflect.TypeFor[encoding.TextUnmarshaler]()
 
 	jsonMethods = [...][]reflect.Type{
@@ -100,6 +102,8 @@ func ownText(t reflect.Type, way direction) bool {
 	return slices.ContainsFunc(textMethods[way], reflect.PointerTo(t).Implements)
 }
 
+func readsItself(t reflect.Type) bool { return ownJSON(t, inbound) || ownText(t, inbound) }
+
 func isSigned(t reflect.Type) bool   { return reflect.Int <= t.Kind() && t.Kind() <= reflect.Int64 }
 func isUnsigned(t reflect.Type) bool { return reflect.Uint <= t.Kind() && t.Kind() <= reflect.Uint64 }
 func isFloat(t reflect.Type) bool    { return t.Kind() == reflect.Float32 || t.Kind() == reflect.Float64 }
@@ -107,6 +111,21 @@ func isNumber(t reflect.Type) bool   { return isSigned(t) || isUnsigned(t) || is
 func isBytes(t reflect.Type) bool {
 	return t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8
 }
+
+// isBase64 reports whether JSON holds a t as one string, and not as a list of its bytes.
+func isBase64(t reflect.Type, way direction) bool {
+	return isBytes(t) && !ownJSON(t.Elem(), way) && !ownText(t.Elem(), way)
+}
+
+func isScalar(t reflect.Type) bool {
+	return isNumber(t) || t.Kind() == reflect.Bool || t.Kind() == reflect.String
+}
+
+func isContainer(t reflect.Type) bool {
+	return t.Kind() == reflect.Slice || t.Kind() == reflect.Array || t.Kind() == reflect.Map
+}
+
+func isTime(t reflect.Type) bool { return t.Kind() == reflect.Struct && t.ConvertibleTo(timeType) }
 
 func indirect(t reflect.Type) reflect.Type {
 	for t.Kind() == reflect.Pointer {
@@ -131,11 +150,11 @@ func (ts *types) build(t reflect.Type, way direction) (s *shape, err error) {
 	switch kind := t.Kind(); {
 	case kind == reflect.Pointer:
 		s.kind = pointer
-	case way == inbound && (ownJSON(t, way) || ownText(t, way)):
+	case way == inbound && readsItself(t):
 		return s, checkNoTagsInside(t, t, map[reflect.Type]bool{})
 	case kind == reflect.Interface && (way == outbound || t.NumMethod() == 0),
-		ownJSON(t, way), ownText(t, way), isNumber(t), isBytes(t), kind == reflect.Bool, kind == reflect.String:
-		return s, nil
+		ownJSON(t, way), ownText(t, way), isScalar(t), isBase64(t, way):
+		return s, s.adoptSchema()
 	case kind == reflect.Slice, kind == reflect.Array:
 		s.kind = list
 	case kind == reflect.Map && (t.Key().Kind() == reflect.String || isSigned(t.Key()) || isUnsigned(t.Key()) || ownText(t.Key(), way)):
@@ -151,7 +170,7 @@ func (ts *types) build(t reflect.Type, way direction) (s *shape, err error) {
 }
 
 func (ts *types) buildObject(s *shape) error {
-	all, err := flatten(s.typ, s.way)
+	all, err := flatten(s.typ, s.way, false)
 	if err != nil {
 		return err
 	}
@@ -188,8 +207,9 @@ func (ts *types) addMember(s *shape, f *field, all []*field) (err error) {
 	return err
 }
 
-// flatten lists the exported fields of t and of the structs that it embeds.
-func flatten(t reflect.Type, way direction, outer ...reflect.Type) (all []*field, err error) {
+// flatten lists the exported fields of t and of the structs that it embeds. In an input itself,
+// an embedded struct named Body is a field.
+func flatten(t reflect.Type, way direction, isInput bool, outer ...reflect.Type) (all []*field, err error) {
 	for sf := range t.Fields() {
 		f := &field{StructField: sf, owner: t, selector: sf.Name, rules: noRules}
 		inner := indirect(sf.Type)
@@ -197,16 +217,17 @@ func flatten(t reflect.Type, way direction, outer ...reflect.Type) (all []*field
 		if err := checkTagSyntax(sf.Tag); err != nil {
 			return nil, fmt.Errorf("field %s: %w", f, err)
 		}
-		switch embedded := sf.Anonymous && inner.Kind() == reflect.Struct && name == "" && f.location() == "" && sf.Name != "Body"; {
+		own := way == inbound && f.location() != "" || isInput && sf.Name == "Body"
+		switch embedded := sf.Anonymous && inner.Kind() == reflect.Struct && name == "" && !own; {
 		case !embedded && sf.IsExported():
 			all = append(all, f)
-		case !embedded && (f.location() != "" || name != "" && name != "-"):
+		case !embedded && (f.location() != "" || name != "" && name != "-" || way == inbound && f.checkUnbound() != nil):
 			return nil, fmt.Errorf("field %s is not exported; start its name with a capital", f)
 		case !embedded, inner == t, slices.Contains(outer, inner):
-		case way == inbound && (inner != sf.Type || sf.Tag.Get("validate") != ""):
-			return nil, fmt.Errorf("field %s: embed it by value, and with no validate tag", f)
+		case way == inbound && (inner != sf.Type || sf.Tag.Get("validate") != "" || f.ruleTag() != ""):
+			return nil, fmt.Errorf("field %s: embed it by value, and with no validate, pattern or default tag", f)
 		default:
-			promoted, err := flatten(inner, way, append(outer, t)...)
+			promoted, err := flatten(inner, way, isInput, append(outer, t)...)
 			if err != nil {
 				return nil, err
 			}
@@ -218,16 +239,6 @@ func flatten(t reflect.Type, way direction, outer ...reflect.Type) (all []*field
 		}
 	}
 	return all, nil
-}
-
-// checkTagSyntax finds a tag that package reflect would silently take for absent.
-func checkTagSyntax(tag reflect.StructTag) error {
-	for _, key := range slices.Concat(locations, []string{"json", "validate", "pattern", "default"}) {
-		if _, ok := tag.Lookup(key); !ok && regexp.MustCompile(`(^|[\s",])`+key+`:\s*"`).MatchString(string(tag)) {
-			return fmt.Errorf(`its %s tag is malformed; write key:"value", with a space between tags and each backslash doubled`, key)
-		}
-	}
-	return nil
 }
 
 // checkNoTagsInside finds a rule or a parameter in t, a part of whole. Whole reads itself, so
@@ -242,7 +253,7 @@ func checkNoTagsInside(whole, t reflect.Type, seen map[reflect.Type]bool) error 
 		return checkNoTagsInside(whole, t.Elem(), seen)
 	case reflect.Struct:
 		for sf := range t.Fields() {
-			for _, key := range slices.Concat(locations, []string{"validate", "pattern"}) {
+			for _, key := range slices.Concat(locations, []string{"cookie", "validate", "pattern"}) {
 				if tag := sf.Tag.Get(key); tag != "" && tag != "-" {
 					return fmt.Errorf("%v has an Unmarshal method, its own or embedded, so the %s tag of %s would be ignored; "+
 						"remove the tag, or move the method to the type of the field that needs it", whole, key, &field{StructField: sf, owner: t})
@@ -269,7 +280,7 @@ func (f *field) readJSONTag() error {
 		case "omitempty", "omitzero":
 			f.omitted, f.omitsNil = true, true
 		case "string":
-			f.quoted = isNumber(t) || t.Kind() == reflect.Bool || t.Kind() == reflect.String
+			f.quoted = isScalar(t)
 		default:
 			return errors.New("its json tag may have only the options omitempty, omitzero and string")
 		}
@@ -304,6 +315,11 @@ func (ts *types) finish() {
 
 func (s *shape) hasDefaults() bool {
 	return slices.ContainsFunc(s.fields, func(f *field) bool { return f.fill != nil })
+}
+
+// prefills reports whether defaults make an object that was left out differ from zero.
+func (s *shape) prefills() bool {
+	return slices.ContainsFunc(s.fields, func(f *field) bool { return f.fill != nil || f.shape.prefills() })
 }
 
 // reaches reports whether s, or any shape inside it, is wanted.

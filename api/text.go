@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -31,6 +32,8 @@ func parserFor(t reflect.Type) parser {
 		return parseTime
 	case t == durationType:
 		return parseDuration
+	case t == numberType:
+		return parseNumber
 	case ownText(t, inbound):
 		return parseOwn
 	case t.Kind() == reflect.String:
@@ -91,6 +94,13 @@ func parseFloat(v reflect.Value, text string) string {
 	f, err := strconv.ParseFloat(strings.TrimSpace(text), v.Type().Bits())
 	v.SetFloat(f)
 	return unless(err == nil && !math.IsNaN(f) && !math.IsInf(f, 0) && !strings.ContainsAny(text, "xX_"), "must be a number")
+}
+
+var isJSONNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`).MatchString
+
+func parseNumber(v reflect.Value, text string) string {
+	v.SetString(strings.TrimSpace(text))
+	return unless(isJSONNumber(v.String()), "must be a number")
 }
 
 func parseInteger(v reflect.Value, text string) string {
