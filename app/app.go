@@ -31,6 +31,7 @@ type App struct {
 	offLoopRequests gauge // counted apart, so that health checks answer under overload
 	streams         gauge // of responses or request bodies, apart from events
 	buffered        gauge // bytes of request bodies
+	unsent          gauge // bytes of responses larger than freeBody
 
 	started  atomic.Bool
 	stopping chan struct{}
@@ -52,7 +53,8 @@ func New(config Config) *App {
 	a.requests.limit = int64(a.config.MaxRequests)
 	a.offLoopRequests.limit = int64(a.config.MaxRequests)
 	a.streams.limit = int64(a.config.MaxStreams)
-	a.buffered.limit = int64(a.config.MaxBuffered)
+	a.buffered.limit, a.buffered.bytes = int64(a.config.MaxBuffered), true
+	a.unsent.limit, a.unsent.bytes = int64(a.config.MaxUnsent), true
 	a.openLog()
 	a.loop = loop.New(loop.Options{
 		StallThreshold: a.config.StallThreshold,
@@ -81,6 +83,7 @@ func (a *App) Stopping() <-chan struct{} { return a.stopping }
 type Stats struct {
 	Requests      int64 // in flight, apart from off-loop routes' and those whose response is streaming
 	BufferedBytes int64 // of their bodies
+	UnsentBytes   int64 // of the responses over 16 KiB that wait to be sent
 	Streams       int64 // requests whose response or body is streaming, not counting events
 	DroppedLogs   int64 // lines that the log's output was too slow for
 }
@@ -90,6 +93,7 @@ func (a *App) Stats() Stats {
 	return Stats{
 		Requests:      a.requests.used.Load(),
 		BufferedBytes: a.buffered.used.Load(),
+		UnsentBytes:   a.unsent.used.Load(),
 		Streams:       a.streams.used.Load(),
 		DroppedLogs:   a.sink.Dropped(),
 	}
@@ -100,21 +104,3 @@ func (a *App) mustBeSettingUp(call string) {
 		panic("app: " + call + " was called after the app started")
 	}
 }
-
-// A gauge counts something that admission bounds.
-type gauge struct {
-	used  atomic.Int64
-	limit int64
-}
-
-// take adds n, if it fits. So that a route's own limit can be above the gauge's, it
-// also does if the caller, which already holds mine, is the only user.
-func (g *gauge) take(n, mine int64) bool {
-	if used := g.used.Add(n); used > g.limit && used != mine+n {
-		g.used.Add(-n)
-		return false
-	}
-	return true
-}
-
-func (g *gauge) give(n int64) { g.used.Add(-n) }

@@ -28,8 +28,9 @@ func hasBody(fast *fasthttp.RequestCtx) bool {
 }
 
 // firstBuffer is the most that a body gets before any of it has arrived. After that its
-// buffer follows the bytes that do, whatever length it has declared.
-const firstBuffer = 16 << 10
+// buffer follows the bytes that do, whatever length it has declared. One of unknown length starts
+// with a quarter, so that a small one stays within freeBody once it is decoded.
+const firstBuffer = freeBody
 
 // readBody reads the whole body into memory, within the app's budget for that.
 func (r *request) readBody() error {
@@ -40,18 +41,21 @@ func (r *request) readBody() error {
 	}
 	r.conn.socket.requirePace()
 	most := min(int64(r.route.maxBody), math.MaxInt64-1) + 1 // the reader refuses that last byte
+	first := int64(firstBuffer / 4)
 	if length >= 0 {
-		most = length
+		first, most = firstBuffer, length
 	}
 
 	var body []byte
 	for int64(len(body)) != length {
 		if len(body) == cap(body) {
-			size := min(max(firstBuffer, 4*int64(len(body))), most)
+			size := min(max(first, 4*int64(len(body))), most)
 			if !r.route.group.app.buffered.take(size-x.buffered, x.buffered) {
 				return ErrOverloaded
 			}
-			x.buffered = size
+			if x.buffered = size; size > freeBody || length > freeBody {
+				r.conn.track()
+			}
 			body = append(make([]byte, 0, size), body...)
 		}
 		n, err := from.Read(body[len(body):cap(body)])
@@ -59,7 +63,10 @@ func (r *request) readBody() error {
 		if err == io.EOF { // an error that only wraps it is a failure
 			break
 		}
-		if err != nil {
+		if err != nil { // the answer may have to wait for a turn, and the room need not
+			r.conn.dropHolds()
+			r.route.group.app.buffered.give(x.buffered)
+			x.buffered = 0
 			return err
 		}
 	}
@@ -116,6 +123,8 @@ func (b *sentBody) Read(p []byte) (int, error) {
 		b.err = io.EOF
 		r.conn.unread = false
 		r.watch.allow(r)
+	case r.conn.socket.evicted:
+		b.err = Errorf(http.StatusRequestTimeout, "the body came too slowly while the server was full: only %d bytes arrived", b.read)
 	case r.conn.socket.timedOut:
 		b.err = Errorf(http.StatusRequestTimeout, "the body came too slowly: only %d bytes arrived", b.read)
 	case b.declared >= 0:

@@ -34,14 +34,21 @@ type Config struct {
 	// MaxHeader limits the request line and headers together. More gets 431. Zero
 	// means 16 KiB.
 	MaxHeader Size `env:"MAX_HEADER"`
-	// MaxBuffered limits the bodies of all requests in flight together. More gets 503.
-	// Zero means 256 MiB.
+	// MaxBuffered limits the bodies of all requests in flight together. More gets 503,
+	// unless it is 16 KiB or less. Zero means 256 MiB.
 	MaxBuffered Size `env:"MAX_BUFFERED"`
+	// MaxUnsent limits the responses over 16 KiB that wait to be sent, together. More gets
+	// 503, or 507 if the request may have changed something. Zero means 256 MiB.
+	MaxUnsent Size `env:"MAX_UNSENT"`
 	// MaxRequests limits the requests in flight. More gets 503. Zero means 10,000.
 	MaxRequests int `env:"MAX_REQUESTS"`
 	// MaxStreams limits the requests whose response or body is streaming. More get 503.
 	// Subscribers to events are limited by their hub instead. Zero means 1,000.
 	MaxStreams int `env:"MAX_STREAMS"`
+	// MaxConnections is how many connections may be open before idle and slow ones are
+	// closed. That also happens at three quarters of the process's file descriptors. Zero
+	// means 50,000.
+	MaxConnections int `env:"MAX_CONNECTIONS"`
 
 	// ReadTimeout is the time allowed for a request's headers, and for any pause in its
 	// body. More gets 408. Zero means 10 s.
@@ -87,8 +94,10 @@ func (c Config) withDefaults() Config {
 	c.MaxBody = cmp.Or(c.MaxBody, 4*MiB)
 	c.MaxHeader = cmp.Or(c.MaxHeader, 16*KiB)
 	c.MaxBuffered = cmp.Or(c.MaxBuffered, 256*MiB)
+	c.MaxUnsent = cmp.Or(c.MaxUnsent, 256*MiB)
 	c.MaxRequests = cmp.Or(c.MaxRequests, 10_000)
 	c.MaxStreams = cmp.Or(c.MaxStreams, 1000)
+	c.MaxConnections = cmp.Or(c.MaxConnections, 50_000)
 	c.ReadTimeout = cmp.Or(c.ReadTimeout, 10*time.Second)
 	c.WriteTimeout = cmp.Or(c.WriteTimeout, 30*time.Second)
 	c.IdleTimeout = cmp.Or(c.IdleTimeout, 2*time.Minute)

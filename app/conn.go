@@ -27,9 +27,11 @@ type conn struct {
 	peer     netip.AddrPort
 
 	goroutine int64
-	serial    uint64 // of the last request; starts at random, so that ids do not collide
-	started   bool   // some of a request has arrived
-	linger    bool   // the client may still be sending when the connection is closed
+	serial    uint64   // of the last request; starts at random, so that ids do not collide
+	started   bool     // some of a request has arrived
+	linger    bool     // the client may still be sending when the connection is closed
+	surplus   bool     // it was accepted past the hard limit on connections
+	holds     []*gauge // that know the current request as a holder
 	response  response
 	exchange
 
@@ -40,6 +42,7 @@ type conn struct {
 
 func newConn(s *server, raw net.Conn) *conn {
 	c := &conn{server: s, serial: rand.Uint64()}
+	c.response.budget = &s.app.unsent
 	c.socket.init(raw, &s.app.config)
 	if c.Conn = &c.socket; s.tls != nil {
 		c.Conn = tls.Server(&c.socket, s.tls)
@@ -99,6 +102,7 @@ func (c *conn) enter(state fasthttp.ConnState) {
 		c.started = true
 		c.socket.expectHead()
 	case fasthttp.StateIdle:
+		c.dropHolds()
 		c.end()
 		c.started = false
 		c.socket.expectRequest(c.socket.config.IdleTimeout)
@@ -164,6 +168,7 @@ const mostDiscarded = 256 << 20
 func (c *conn) Close() error {
 	defer c.Conn.Close() // even if a hook calls runtime.Goexit
 	c.recallInput()
+	c.dropHolds()
 	linger := c.linger || c.unread
 	c.end()
 	if linger && c.socket.writeErr == nil {

@@ -24,6 +24,7 @@ func TestEnvSetsEveryField(t *testing.T) {
 	clean := map[string]string{
 		"ADDR": "[::1]:9000", "TLS_CERT": "my cert.pem", "TLS_KEY": "key.pem",
 		"MAX_BODY": "3GiB", "MAX_HEADER": "32k", "MAX_BUFFERED": "1 GB", "MAX_REQUESTS": "5", "MAX_STREAMS": "6",
+		"MAX_UNSENT": "2MiB", "MAX_CONNECTIONS": "10",
 		"READ_TIMEOUT": "1s", "WRITE_TIMEOUT": "2s", "IDLE_TIMEOUT": "1h30m",
 		"SHUTDOWN_DELAY": "4s", "SHUTDOWN_TIMEOUT": "5s", "STALL_THRESHOLD": "6ms",
 		"CPU_WORKERS": "7", "IO_WORKERS": "8", "JOB_BACKLOG": "9", "NO_TUNING": "True",
@@ -32,6 +33,7 @@ func TestEnvSetsEveryField(t *testing.T) {
 	want := app.Config{
 		Addr: "[::1]:9000", TLSCert: "my cert.pem", TLSKey: "key.pem",
 		MaxBody: 3 * app.GiB, MaxHeader: 32 * app.KiB, MaxBuffered: 1e9, MaxRequests: 5, MaxStreams: 6,
+		MaxUnsent: 2 * app.MiB, MaxConnections: 10,
 		ReadTimeout: time.Second, WriteTimeout: 2 * time.Second, IdleTimeout: 90 * time.Minute,
 		ShutdownDelay: 4 * time.Second, ShutdownTimeout: 5 * time.Second, StallThreshold: 6 * time.Millisecond,
 		CPUWorkers: 7, IOWorkers: 8, JobBacklog: 9, NoTuning: true,

@@ -64,6 +64,7 @@ func (r *request) lendBody() error {
 		return ErrOverloaded
 	}
 	r.conn.socket.requirePace()
+	r.conn.track()
 	r.input = &input{from: from}
 	return nil
 }

@@ -55,7 +55,9 @@ func (c *conn) begin(fast *fasthttp.RequestCtx) *request {
 	} else if found := router.find(r.method, r.rawPath()); found != nil {
 		r.route = found
 	}
-	c.open(r, fast)
+	if c.open(r, fast); c.surplus {
+		c.refuseSurplus(r)
+	}
 	return r
 }
 

@@ -37,10 +37,19 @@ func (r *request) respond(err error) {
 		out.Header.Add(h.name, h.value)
 	}
 	if res.body != nil && res.stream == nil {
-		out.SetBodyRaw(*res.body)
 		if r.method != http.MethodHead && res.status != http.StatusNoContent && res.status != http.StatusNotModified {
 			c.result.Bytes = int64(len(*res.body))
 		}
+		res.handOver(out)
+	} else {
+		res.dropBody()
+		res.setReserved(0)
+	}
+	if res.reserved > 0 || c.buffered > freeBody || c.streaming {
+		c.socket.pacedWrites = true
+		c.track()
+	} else {
+		c.dropHolds()
 	}
 
 	if res.stream != nil && r.input.inUse() {
@@ -51,7 +60,7 @@ func (r *request) respond(err error) {
 		c.socket.expectHead() // skipping it must not let a trickle keep the request's place
 	}
 	// At shutdown, a pipelining client may have sent requests that will never be read.
-	if c.linger = c.linger || c.server.retiring.Load(); c.linger {
+	if c.linger = c.linger || c.server.retiring.Load() || c.server.crowded.Load(); c.linger {
 		out.SetConnectionClose()
 	}
 	if (len(res.onEnd) > 0 || res.stream != nil) && !c.linger {

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -31,6 +32,9 @@ type response struct {
 	lent        bool              // body has been shown to middleware, and so cannot be reused
 	failure     error             // of encoding the body, in case the handler drops it
 	onEnd       []func(Result)
+
+	budget   *gauge // App.unsent
+	reserved int64  // its share of budget
 }
 
 // bodies recycles response buffers. Handlers never see one.
@@ -63,30 +67,42 @@ func (res *response) dropStream() {
 	}
 }
 
-// reset readies res for the connection's next request.
-func (res *response) reset() {
-	res.dropStream()
+// dropBody recycles the body's buffer.
+func (res *response) dropBody() {
 	if res.body != nil && !res.lent && cap(*res.body) <= largestPooledBody {
 		bodies.Put(res.body)
 	}
+	res.body, res.lent = nil, false
+}
+
+// reset readies res for the connection's next request.
+func (res *response) reset() {
+	res.dropStream()
+	res.dropBody()
+	res.setReserved(0)
 	clear(res.headers)
-	*res = response{headers: res.headers[:0]}
+	*res = response{headers: res.headers[:0], budget: res.budget}
 }
 
 // Status answers with a status and no body.
 func (c *Ctx) Status(status int) error { return c.Bytes(status, "", nil) }
 
-// Text answers with plain text.
+// Text answers with plain text. It can fail as [Ctx.Bytes] does.
 func (c *Ctx) Text(status int, text string) error {
 	if !c.req.writable("Text") {
 		return ErrEnded
 	}
 	body := c.req.res.start(status, textType)
+	if err := c.req.reserve(len(text)); err != nil {
+		return err
+	}
 	*body = append(*body, text...)
 	return nil
 }
 
-// Bytes answers with a copy of data.
+// Bytes answers with a copy of data. If that is over 16 KiB and [Config.MaxUnsent] has no room for it,
+// nothing is copied, and the answer is the error that Bytes returns: [ErrOverloaded] or, if the method
+// is one that may have changed something, an [*Error] with status 507.
 func (c *Ctx) Bytes(status int, contentType string, data []byte) error {
 	if !c.req.writable("Bytes") {
 		return ErrEnded
@@ -95,12 +111,15 @@ func (c *Ctx) Bytes(status int, contentType string, data []byte) error {
 		contentType = "application/octet-stream"
 	}
 	body := c.req.res.start(status, headerValue(contentType))
+	if err := c.req.reserve(len(data)); err != nil {
+		return err
+	}
 	*body = append(*body, data...)
 	return nil
 }
 
 // JSON answers with v, which it encodes at once, on the loop, because other tasks may
-// share it. For a big value, see [Ctx.JSONOwned].
+// share it. For a big value, see [Ctx.JSONOwned]. Both can fail as [Ctx.Bytes] does.
 func (c *Ctx) JSON(status int, v any) (err error) {
 	if !c.req.writable("JSON") {
 		return ErrEnded
@@ -110,7 +129,7 @@ func (c *Ctx) JSON(status int, v any) (err error) {
 		c.req.res.failure = fmt.Errorf("app: encoding the response: %w", err)
 		return c.req.res.failure
 	}
-	return nil
+	return c.req.reserve(len(*body))
 }
 
 // JSONOwned answers with v, which it encodes on a worker, and awaits that. The caller
@@ -120,15 +139,33 @@ func (c *Ctx) JSONOwned(status int, v any) error {
 	if !c.req.writable("JSONOwned") || c.offLoop() {
 		return c.JSON(status, v)
 	}
-	encoded, err := workers.EncodeJSON(c, v).Await(c)
-	if !c.req.writable("JSONOwned") {
+	// The job takes the room itself, or a busy loop would let finished bodies pile up uncounted.
+	r := c.req
+	var taken int64
+	encoded, err := workers.CPU(c, func(context.Context) ([]byte, error) {
+		encoded, err := jsonx.Append(nil, v)
+		if size := int64(len(encoded)); size > freeBody {
+			if !r.takeUnsent(size, 0) {
+				return nil, errNoRoom
+			}
+			taken = size
+		}
+		return encoded, err
+	}).Await(c)
+	if !r.writable("JSONOwned") {
+		c.App().unsent.give(taken)
 		return ErrEnded
 	}
-	*c.req.res.start(status, jsonType) = encoded
-	if err != nil {
-		c.req.res.failure = fmt.Errorf("app: encoding the response: %w", err)
+	*r.res.start(status, jsonType) = encoded
+	r.res.setReserved(0)
+	r.res.reserved = taken
+	switch {
+	case errors.Is(err, errNoRoom):
+		return r.refuseBody()
+	case err != nil:
+		r.res.failure = fmt.Errorf("app: encoding the response: %w", err)
 	}
-	return c.req.res.failure
+	return r.res.failure
 }
 
 // Redirect answers with a 3xx status and a Location, which may be relative. It escapes

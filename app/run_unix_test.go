@@ -35,7 +35,7 @@ func init() {
 }
 
 func wireRunChild() error {
-	if err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 32, Max: 32}); err != nil {
+	if err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 64, Max: 64}); err != nil {
 		return err
 	}
 	a, _ := wireApp(app.Config{Addr: "127.0.0.1:0", LogOutput: os.Stderr, ReadTimeout: time.Hour, ShutdownTimeout: time.Hour})
@@ -50,6 +50,19 @@ func wireRunChild() error {
 	})
 	a.Get("/freeze", func(*app.Ctx) error { say("request began"); select {} })
 	a.Get("/log", func(c *app.Ctx) error { say("hello"); return wirePong(c) })
+	a.Get("/hold", func(c *app.Ctx) error { say("request began"); return loop.Sleep(c, time.Hour) })
+	a.Get("/health", wirePong, app.OffLoop())
+	var files []*os.File
+	a.Get("/open", func(c *app.Ctx) error { // opens all the files that it can, and keeps them if asked
+		for f, err := os.Open(os.DevNull); err == nil; f, err = os.Open(os.DevNull) {
+			files = append(files, f)
+		}
+		opened := len(files)
+		for ; len(files) > 0 && c.Query("keep") == ""; files = files[1:] {
+			files[0].Close()
+		}
+		return c.Text(200, fmt.Sprint("spare: ", opened >= 4))
+	})
 	a.OnShutdown(func(t *loop.Task) error {
 		defer close(hooked)
 		defer say("hook ended")
@@ -144,19 +157,41 @@ func TestSecondSignalEndsTheProcess(t *testing.T) {
 	}
 }
 
+func TestIdleConnectionsLeaveDescriptors(t *testing.T) {
+	child := wireStartChild(t)
+	for range 40 {
+		wireTCP(t, child.addr).send(wireGet("/health")).want(200, "pong")
+		wireTCP(t, child.addr)
+		wireTCP(t, child.addr).send("GET /pi")
+	}
+	wireTCP(t, child.addr).send(wireGet("/open")).want(200, "spare: true")
+	child.signal(syscall.SIGTERM)
+	child.wantSuccess()
+}
+
+func TestBusyConnectionsLeaveDescriptors(t *testing.T) {
+	child := wireStartChild(t)
+	for range 48 {
+		wireTCP(t, child.addr).send(wireGet("/hold"))
+		child.await("request began")
+	}
+	wireTCP(t, child.addr).send(wireGet("/ping")).want(503, "overloaded")
+	wireTCP(t, child.addr).send(wireGet("/health")).want(200, "pong")
+}
+
 func TestRunningOutOfDescriptorsIsSurvived(t *testing.T) {
 	child := wireStartChild(t)
-	var crowd []*wire
-	for range 48 {
-		crowd = append(crowd, wireTCP(t, child.addr))
+	var idle []*wire
+	for range 8 {
+		w := wireTCP(t, child.addr)
+		w.send(wireGet("/ping")).want(200, "pong")
+		idle = append(idle, w)
 	}
-	child.await("cannot accept connections; retrying")
-	crowd[0].send(wireGet("/ping")).want(200, "pong")
+	idle[7].send(wireGet("/open?keep=1")).want(200, "spare: true")
 	queued := wireTCP(t, child.addr).send(wireGet("/ping"))
-	for _, w := range crowd {
-		w.Close()
-	}
+	child.await("cannot accept connections; retrying")
 	queued.want(200, "pong")
+	idle[0].wantClosed()
 	child.signal(syscall.SIGTERM)
 	child.wantSuccess()
 }

@@ -28,15 +28,21 @@ type server struct {
 	fast atomic.Pointer[fasthttp.Server]
 
 	retiring atomic.Bool // each response closes its connection
+	crowded  atomic.Bool // the same, for as long as there are too many connections
+
+	limits        connectionLimits
+	warnedCrowded time.Time // belongs to the accepting goroutine
 
 	mu       sync.Mutex
 	conns    map[*conn]struct{}
+	left     chan struct{} // tells makeRoom that a connection has ended
 	draining bool
 	drained  chan struct{} // closed when the last connection of a draining server ends
 }
 
 func newServer(a *App, tlsConfig *tls.Config) *server {
-	s := &server{app: a, tls: tlsConfig, conns: map[*conn]struct{}{}, drained: make(chan struct{})}
+	s := &server{app: a, tls: tlsConfig, conns: map[*conn]struct{}{}, left: make(chan struct{}, 1), drained: make(chan struct{})}
+	s.limits = limitConnections(&a.config)
 	s.renew()
 	return s
 }
@@ -70,24 +76,33 @@ type silence struct{}
 
 func (silence) Printf(string, ...any) {}
 
+// warningInterval is the least time between two warnings of one kind.
+const warningInterval = 10 * time.Second
+
 // accept serves ln until it is closed or broken.
 func (s *server) accept(ln net.Listener) error {
 	const firstPause, longestPause = 5 * time.Millisecond, 250 * time.Millisecond
 	pause := firstPause
 	var warned time.Time
-	for {
+	for accepted := 0; ; {
 		raw, err := ln.Accept()
 		if err == nil {
 			pause = firstPause
-			s.adopt(raw)
+			if accepted++; s.adopt(raw) > s.limits.soft && accepted >= s.limits.batch {
+				accepted = 0
+				s.makeRoom(s.limits.roomy())
+			}
 			continue
 		}
 		if !passes(err) {
 			return fmt.Errorf("app: accepting connections: %w", err)
 		}
-		if time.Since(warned) > 10*time.Second {
+		if time.Since(warned) > warningInterval {
 			warned = time.Now()
 			s.app.log.Warn().Err(err).Msg("cannot accept connections; retrying")
+		}
+		if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) { // something else has taken the spare ones
+			s.makeRoom(s.open() * 3 / 4)
 		}
 		time.Sleep(pause)
 		pause = min(2*pause, longestPause)
@@ -101,21 +116,32 @@ func passes(err error) bool {
 	return ok && errno != syscall.EBADF && errno != syscall.EINVAL && errno != syscall.ENOTSOCK
 }
 
-func (s *server) adopt(raw net.Conn) {
+// adopt starts serving raw, and returns how many connections are open.
+func (s *server) adopt(raw net.Conn) (open int) {
 	c := newConn(s, raw)
 	s.mu.Lock()
 	s.conns[c] = struct{}{}
+	open = len(s.conns)
 	s.mu.Unlock()
+	c.surplus = open > s.limits.hard
 	go func() {
 		defer s.forget(c)
 		c.serve()
 	}()
+	return open
 }
 
 func (s *server) forget(c *conn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.conns, c)
+	if len(s.conns) <= s.limits.roomy() {
+		s.crowded.Store(false)
+	}
+	select {
+	case s.left <- struct{}{}:
+	default:
+	}
 	if s.draining && len(s.conns) == 0 {
 		close(s.drained)
 	}
@@ -208,7 +234,7 @@ func (s *server) expect(fast *fasthttp.RequestCtx) int {
 // reject answers a request that fasthttp could not read.
 func (s *server) reject(fast *fasthttp.RequestCtx, err error) {
 	c := connOf(fast)
-	if !c.started || c.socket.writeErr != nil {
+	if !c.started || c.socket.writeErr != nil || c.socket.evicted && c.socket.phase == inHead {
 		c.socket.mute() // nothing was asked: a port probe, or a browser's spare connection
 		return
 	}

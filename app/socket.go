@@ -20,13 +20,17 @@ type socket struct {
 	// The connection's goroutine owns these.
 	phase    phase
 	patience time.Duration // for the next read
-	most     time.Duration // what patience can grow back to
-	phaseBy  time.Time     // ends inHead and beforeBody
+	most     time.Duration // for a whole phase or, in a body, what patience can grow back to
+	phaseBy  time.Time     // ends the phases up to beforeBody
 	lastRead time.Time
 	timedOut bool // the last read did; fasthttp's errors do not always say
+	evicted  bool // and that was to make room for others
 	writeBy  time.Time
 	writeErr error
 	unsent   bool // fasthttp may have some of a response in its buffer
+
+	reads, writes pace
+	pacedWrites   bool // the response is large, or has had to wait
 
 	// mu guards the read deadline, which shutdown and the disconnect watcher also move.
 	mu      sync.Mutex
@@ -54,6 +58,9 @@ const (
 	lastCall = 50 * time.Millisecond
 )
 
+// longAgo is a deadline that has passed.
+var longAgo = time.Unix(1, 0)
+
 var errMuted = errors.New("app: the connection is closing")
 
 func (s *socket) init(raw net.Conn, config *Config) {
@@ -61,13 +68,17 @@ func (s *socket) init(raw net.Conn, config *Config) {
 	s.expectRequest(config.ReadTimeout)
 }
 
-func (s *socket) expectRequest(within time.Duration) { s.phase, s.patience = betweenRequests, within }
+// expectRequest allows the given time for all the reads up to a request's first byte, of which TLS can need many.
+func (s *socket) expectRequest(within time.Duration) {
+	s.phase, s.most, s.phaseBy = betweenRequests, within, time.Time{}
+	s.pacedWrites, s.writes.behind = false, 0
+}
 
 // expectHead allows one ReadTimeout for all the reads that follow.
-func (s *socket) expectHead() { s.phase, s.phaseBy = inHead, time.Time{} }
+func (s *socket) expectHead() { s.phase, s.most, s.phaseBy = inHead, s.config.ReadTimeout, time.Time{} }
 
 // expectBodyBy says when a body's first byte is due.
-func (s *socket) expectBodyBy(by time.Time) { s.phase, s.phaseBy = beforeBody, by }
+func (s *socket) expectBodyBy(by time.Time) { s.phase, s.phaseBy, s.reads.behind = beforeBody, by, 0 }
 
 // expectClose allows one ReadTimeout for the client to stop sending or, during shutdown,
 // a last call of its own.
@@ -81,7 +92,9 @@ func (s *socket) expectClose() {
 }
 
 // expectBody allows the given pause before each read that follows.
-func (s *socket) expectBody(pause time.Duration) { s.phase, s.patience, s.most = inBody, pause, pause }
+func (s *socket) expectBody(pause time.Duration) {
+	s.phase, s.patience, s.most, s.reads.behind = inBody, pause, pause, 0
+}
 
 // requirePace keeps a trickle from holding a body's memory for ever.
 func (s *socket) requirePace() { s.phase = inPacedBody }
@@ -91,9 +104,9 @@ func (s *socket) mute() { s.writeErr = errMuted }
 
 func (s *socket) Read(p []byte) (int, error) {
 	began := time.Now()
-	if s.phase == inHead || s.phase == beforeBody {
+	if s.phase <= beforeBody {
 		if s.phaseBy.IsZero() {
-			s.phaseBy = began.Add(s.config.ReadTimeout)
+			s.phaseBy = began.Add(s.most)
 		}
 		s.patience = s.phaseBy.Sub(began)
 	}
@@ -103,8 +116,13 @@ func (s *socket) Read(p []byte) (int, error) {
 	s.armRead(began)
 	n, err := s.Conn.Read(p)
 	s.lastRead, s.timedOut = time.Now(), err != nil && errors.Is(err, os.ErrDeadlineExceeded)
+	waited := s.lastRead.Sub(began)
+	// A request that came just in time is served, but an evicted body's room has been promised.
+	if s.evicted = s.reads.end(waited, n) && (s.timedOut || s.phase > inHead); s.evicted {
+		n, err, s.timedOut = 0, os.ErrDeadlineExceeded, true
+	}
 	if s.phase == inPacedBody {
-		s.patience = min(s.patience-s.lastRead.Sub(began)+time.Duration(n)*byteAllowance, s.most)
+		s.patience = min(s.patience-waited+time.Duration(n)*byteAllowance, s.most)
 	}
 	return n, err
 }
@@ -112,7 +130,11 @@ func (s *socket) Read(p []byte) (int, error) {
 func (s *socket) armRead(now time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.waiting = s.phase <= inHead
+	if s.waiting = s.phase <= inHead; s.waiting {
+		s.reads.beginUntil(s.phaseBy.Add(idleGrace - s.most))
+	} else {
+		s.reads.begin(now)
+	}
 	if s.halted {
 		return
 	}
@@ -142,7 +164,7 @@ func (s *socket) interruptReads(halt bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.halted = halt; halt {
-		s.setReadDeadline(time.Unix(1, 0))
+		s.setReadDeadline(longAgo)
 	}
 }
 
@@ -154,6 +176,14 @@ func (s *socket) stopWaiting() {
 	if s.waiting {
 		s.setReadDeadline(s.quitBy)
 	}
+}
+
+// idle reports whether s is waiting for a request, for the rest of its head, or for the client to close.
+// Any goroutine may call it.
+func (s *socket) idle() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.waiting && s.reads.due.Load() != 0
 }
 
 // quitting reports whether shutdown has stopped waiting for requests.
@@ -171,33 +201,60 @@ func (s *socket) cut() {
 	s.Close()
 }
 
-// Write fails only if the client takes nothing for a whole WriteTimeout.
+// Write fails only if the client takes nothing for a whole WriteTimeout, or is evicted.
 //
 // The kernel wakes a writer when much of its buffer, which can be megabytes, has drained,
 // so a slow and steady reader would look stalled. Trying again a few times within the
 // timeout finds any room at all. Neither Windows nor a listener's own TLS can resume a
 // write that has timed out, and they get small writes instead.
 func (s *socket) Write(p []byte) (written int, err error) {
-	tries, piece := 4, len(p)
-	if _, secure := s.Conn.(*tls.Conn); secure || runtime.GOOS == "windows" {
-		tries, piece = 1, 32<<10
+	timeout, piece := s.config.WriteTimeout, len(p)
+	_, secure := s.Conn.(*tls.Conn)
+	resumes := !secure && runtime.GOOS != "windows"
+	if !resumes {
+		piece = 32 << 10
 	}
-	for stalled := 0; s.writeErr == nil && written < len(p); {
-		if by, move := deadline(s.writeBy, time.Now(), s.config.WriteTimeout/time.Duration(tries)); move {
-			s.writeBy = by
-			_ = s.Conn.SetWriteDeadline(by) // fails only on a closed socket, as the write then will
+	for left := timeout; s.writeErr == nil && written < len(p); {
+		try := left
+		if resumes {
+			try = min(left, (timeout+3)/4)
+			if s.pacedWrites {
+				try = min(try, paceGrace/5)
+			}
 		}
-		n, err := s.Conn.Write(p[written:min(written+piece, len(p))])
-		if written += n; n > 0 {
-			stalled = 0
-		} else {
-			stalled++
+		n, err := s.writeWithin(try, p[written:min(written+piece, len(p))])
+		if written, left = written+n, left-try; n > 0 {
+			left = timeout
 		}
-		if err != nil && (!errors.Is(err, os.ErrDeadlineExceeded) || stalled == tries || tries == 1) {
+		switch {
+		case err == nil:
+		case errors.Is(err, errEvicted):
+			setLinger(s.Conn, 0) // or the kernel would keep what is unsent
+			s.writeErr = err
+		case resumes && left > 0 && errors.Is(err, os.ErrDeadlineExceeded):
+			s.pacedWrites = true
+		default:
 			s.writeErr = err
 		}
 	}
 	return written, s.writeErr
+}
+
+func (s *socket) writeWithin(allowed time.Duration, p []byte) (int, error) {
+	began := time.Now()
+	if by, move := deadline(s.writeBy, began, allowed); move {
+		s.writeBy = by
+		_ = s.Conn.SetWriteDeadline(by) // fails only on a closed socket, as the write then will
+	}
+	if !s.pacedWrites {
+		return s.Conn.Write(p)
+	}
+	s.writes.begin(began)
+	n, err := s.Conn.Write(p)
+	if s.writes.end(time.Since(began), n) {
+		err = errEvicted
+	}
+	return n, err
 }
 
 // CloseWrite half-closes the socket, if it is of a kind that can.
