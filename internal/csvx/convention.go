@@ -56,7 +56,7 @@ func (r *reader) settle(c *convention, shows func(f *field, text string) (yes, o
 		if err != nil {
 			return outsideText(err)
 		}
-		cells, _ = split(nil, rec.text, r.comma)
+		cells, _ = split(nil, rec, r.comma)
 	}
 	return nil
 }

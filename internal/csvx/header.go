@@ -52,14 +52,22 @@ func separatorLine(text string) (comma byte, ok bool) {
 func canSeparate(c rune) bool { return c == '\t' || c >= ' ' && c < utf8.RuneSelf && c != '"' }
 
 // setHeader adopts a header, and the separator that it was split with.
-func (r *reader) setHeader(rec record, comma byte) {
-	r.header, _ = split(nil, rec.text, comma)
+func (r *reader) setHeader(rec record, comma byte) error {
+	r.header, _ = split(nil, rec, comma)
 	for i, c := range r.header {
 		if r.header[i].text = unguard(c.text); !c.missing() {
 			r.named = i + 1
 		}
 	}
-	r.headerLine, r.comma, r.in.cuts = rec.line, comma, string(comma)
+	r.headerLine, r.comma = rec.line, comma
+	r.in.settle(comma, r.named)
+	if comma == '\t' && r.named > 1 && examine(rec.text, comma, r.named) == rowsInQuote {
+		return rowsOrCell(rec)
+	}
+	if slices.ContainsFunc(r.header, func(c cell) bool { return c.quoted }) {
+		r.in.quoting.kind = onlyQuoted
+	}
+	return nil
 }
 
 // A match is a line, seen as the header for a struct.
@@ -102,7 +110,7 @@ func matchHeader(rec record, comma byte, cells []cell, fields []field) match {
 // bestMatch tries each separator. The fault is for a line that none can split in two.
 func bestMatch(rec record, commas string, fields []field) (best match, broken *Fault) {
 	for _, comma := range []byte(commas) {
-		cells, fault := split(nil, rec.text, comma)
+		cells, fault := split(nil, rec, comma)
 		if fault != nil {
 			fault.Line, broken = rec.line, cmp.Or(broken, fault)
 		} else if m := matchHeader(rec, comma, cells, fields); m.found > best.found || best.found == 0 && len(cells) > len(best.cells) {
@@ -138,9 +146,8 @@ func (r *reader) findStructHeader(fields []field) (titles []record, err error) {
 			if len(m.cells) == 1 && m.fields[0].form == asFloat && len(r.in.cuts) > 1 {
 				m.comma = noSeparator // a comma in its rows is a number's
 			}
-			r.setHeader(rec, m.comma)
 			r.fields = m.fields
-			return titles, nil
+			return titles, r.setHeader(rec, m.comma)
 		}
 		if len(titles) == 0 || m.found > best.found {
 			best = m
@@ -158,6 +165,10 @@ func (r *reader) findStructHeader(fields []field) (titles []record, err error) {
 	case best.found == 0 && broken != nil:
 		return nil, broken
 	case best.found == 0:
+		if other, _ := bestMatch(titles[0], separators, fields); other.found > 0 {
+			return nil, &Fault{Line: other.line, Status: unfit, Reason: fmt.Sprintf(
+				"the header %s is separated by %q, but this file must be separated by %q; save it that way", show(other.text), other.comma, r.in.cuts[0])}
+		}
 		return nil, &Fault{Line: titles[0].line, Status: unfit, Reason: fmt.Sprintf(
 			"there is no header: the file starts with %s; add a line that names the columns: %s", show(titles[0].text), wanted)}
 	}
@@ -187,10 +198,10 @@ func (r *reader) findOpenHeader() error {
 		return &Fault{Line: header.line, Status: malformed, Reason: show(header.text) + " " + fixEncoding}
 	}
 	comma, _, err := r.openSeparator(header, 0)
-	if err == nil {
-		r.setHeader(header, comma)
+	if err != nil {
+		return err
 	}
-	return err
+	return r.setHeader(header, comma)
 }
 
 // pastTitles returns first, unless that is a title. It looks more than a line ahead only past
@@ -237,7 +248,7 @@ func (r *reader) peekText(at int) (record, int, error) {
 func (r *reader) openSeparator(rec record, at int) (byte, []cell, error) {
 	var splitting []byte
 	for _, comma := range []byte(r.in.cuts) {
-		if cells, fault := split(nil, rec.text, comma); fault == nil && len(cells) > 1 {
+		if cells, fault := split(nil, rec, comma); fault == nil && len(cells) > 1 {
 			splitting = append(splitting, comma)
 		}
 	}
@@ -247,8 +258,8 @@ func (r *reader) openSeparator(rec record, at int) (byte, []cell, error) {
 			return 0, nil, err
 		}
 		splitting = slices.DeleteFunc(splitting, func(comma byte) bool {
-			names, _ := split(nil, rec.text, comma)
-			values, fault := split(nil, below.text, comma)
+			names, _ := split(nil, rec, comma)
+			values, fault := split(nil, below, comma)
 			return fault != nil || len(values) != len(names)
 		})
 		if len(splitting) != 1 {
@@ -257,7 +268,7 @@ func (r *reader) openSeparator(rec record, at int) (byte, []cell, error) {
 		}
 	}
 	comma := append(splitting, r.in.cuts[0])[0]
-	cells, fault := split(nil, rec.text, comma)
+	cells, fault := split(nil, rec, comma)
 	if fault != nil {
 		fault.Line = rec.line
 		return 0, nil, fault

@@ -116,7 +116,7 @@ func (r *reader) structs(slot reflect.Value) (fill func() error, _ error) {
 	}
 	// Sorting a sheet can move its header down among the rows, which must not pass for titles.
 	for _, title := range titles {
-		r.cells, _ = split(r.cells, title.text, r.comma)
+		r.cells, _ = split(r.cells, title, r.comma)
 		if len(r.cells) >= r.named && filled(r.cells) > max(1, r.named/2) && fill() == nil {
 			return nil, &Fault{Line: title.line, Status: malformed, Reason: fmt.Sprintf(
 				"%s could be a row, but is above the header on line %d; move it down or remove it", show(title.text), r.headerLine)}
@@ -182,7 +182,7 @@ func (r *reader) nextRow() (size int, _ error) {
 	for {
 		rec, err := r.in.next()
 		var fault *Fault
-		r.cells, fault = split(r.cells, rec.text, r.comma)
+		r.cells, fault = split(r.cells, rec, r.comma)
 		if err != nil {
 			if fault, _ = errors.AsType[*Fault](err); fault == nil {
 				return 0, err
@@ -196,7 +196,11 @@ func (r *reader) nextRow() (size int, _ error) {
 		}
 		r.row, r.line = r.row+1, rec.line
 		if fault != nil {
-			return 0, r.fault(len(r.cells)-1, fault.Status, fault.Reason)
+			column := len(r.cells) - 1
+			if fault == r.in.quoting.refusal {
+				column = len(r.header) // it is in no one field
+			}
+			return 0, r.fault(column, fault.Status, fault.Reason)
 		}
 		if !utf8.ValidString(rec.text) {
 			i := max(0, slices.IndexFunc(r.cells, func(c cell) bool { return !utf8.ValidString(c.text) }))

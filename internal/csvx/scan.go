@@ -21,8 +21,16 @@ const (
 
 // A record is one row's text, which may span lines.
 type record struct {
-	text string
-	line int64 // where it starts
+	text  string
+	line  int64 // where it starts
+	plain bool  // its quotes are text
+}
+
+// A position is a place between two records.
+type position struct {
+	start   int // in scanner.buf
+	lines   int64
+	afterCR bool
 }
 
 // A scanner cuts text into records. It reads only when it has no whole record left.
@@ -30,13 +38,18 @@ type scanner struct {
 	in     io.Reader
 	maxRow int
 	cuts   string // the bytes after which a quote opens a cell
+	width  int    // the header's cells, up to its last name; zero until that is found
+
+	quoting    quoting
+	innerQuote bool // a bare cell has had a quote
+
+	position          // of what is not yet scanned
+	last     position // of the record that was cut last
+	holding  bool     // buf must keep what has been scanned
 
 	ahead   []record // peeked at, and not yet taken
 	peeked  int      // bytes in ahead
 	buf     []byte
-	start   int // of what is not yet scanned
-	lines   int64
-	afterCR bool
 	readErr error // comes after what is in buf
 	failed  error
 }
@@ -80,7 +93,37 @@ func outsideText(err error) error {
 	return err
 }
 
-// The places in a record where scan can be.
+// settle takes on the header's separator and width. What has been peeked at is scanned again.
+func (s *scanner) settle(comma byte, width int) {
+	s.cuts, s.width, s.innerQuote = string(comma), width, false
+	if len(s.ahead) > 0 {
+		var text []byte
+		for _, r := range s.ahead {
+			text = append(append(text, r.text...), '\r', '\n')
+		}
+		if s.afterCR {
+			text = text[:len(text)-1] // its LF may be still to come
+		}
+		s.buf, s.position = append(text, s.buf[s.start:]...), position{lines: s.ahead[0].line - 1}
+	}
+	s.ahead, s.peeked, s.failed = nil, 0, nil
+}
+
+// scan returns the next record in the text.
+func (s *scanner) scan() (record, error) {
+	for {
+		stopped := s.failed != nil
+		rec, err := s.cut()
+		if stopped || s.width == 0 {
+			return rec, err
+		}
+		if again, err := s.judge(rec, err); !again {
+			return rec, err
+		}
+	}
+}
+
+// The places in a record where cut can be.
 const (
 	beforeCell = iota
 	inBareCell
@@ -88,8 +131,8 @@ const (
 	afterQuote
 )
 
-func (s *scanner) scan() (record, error) {
-	state, breaks, n := beforeCell, int64(0), 0
+func (s *scanner) cut() (record, error) {
+	state, breaks, n, plain := beforeCell, int64(0), 0, s.quoting.kind == onlyPlain
 	for s.failed == nil {
 		data := s.buf[s.start:]
 		if s.afterCR && len(data) > 0 {
@@ -97,6 +140,7 @@ func (s *scanner) scan() (record, error) {
 				s.start, data = s.start+1, data[1:]
 			}
 		}
+		s.last = s.position
 		for ; n < len(data) && n <= s.maxRow; n++ {
 			switch c := data[n]; {
 			case state == inQuotes:
@@ -106,12 +150,14 @@ func (s *scanner) scan() (record, error) {
 					breaks++
 				}
 			case c == '\n' || c == '\r':
-				r := record{string(data[:n]), s.lines + 1}
+				r := record{string(data[:n]), s.lines + 1, plain}
 				s.start, s.lines, s.afterCR = s.start+n+1, r.line+breaks, c == '\r'
 				return r, nil
 			case c == s.cuts[0] || len(s.cuts) > 1 && strings.IndexByte(s.cuts, c) >= 0:
 				state = beforeCell
-			case c == '"' && state != inBareCell:
+			case c == '"' && (plain || state == inBareCell):
+				s.innerQuote = true
+			case c == '"':
 				state = inQuotes
 			case state != beforeCell || c != ' ' && c != '\t':
 				state = inBareCell
@@ -129,11 +175,12 @@ func (s *scanner) scan() (record, error) {
 		case state == inQuotes:
 			s.fail(malformed, `a quote is never closed; close it, and write a quote inside a cell as ""`)
 		default:
-			s.start += n
-			return record{string(data), s.lines + 1}, nil
+			r := record{string(data), s.lines + 1, plain}
+			s.start, s.lines = s.start+n, r.line+breaks
+			return r, nil
 		}
 	}
-	return record{string(s.buf[s.start:][:min(len(s.buf)-s.start, s.maxRow)]), s.lines + 1}, s.failed
+	return record{string(s.buf[s.start:][:min(len(s.buf)-s.start, s.maxRow)]), s.lines + 1, plain}, s.failed
 }
 
 func (s *scanner) fail(status int, reason string) {
@@ -141,7 +188,7 @@ func (s *scanner) fail(status int, reason string) {
 }
 
 func (s *scanner) fill() {
-	if s.start > 0 {
+	if s.start > 0 && !s.holding {
 		s.buf, s.start = s.buf[:copy(s.buf, s.buf[s.start:])], 0
 	}
 	if len(s.buf) == cap(s.buf) {
@@ -161,11 +208,11 @@ type cell struct {
 func (c cell) missing() bool { return c == cell{} }
 
 // split appends a record's cells to cells[:0]. A fault is in the last cell that it returns.
-func split(cells []cell, text string, comma byte) ([]cell, *Fault) {
-	cells = cells[:0]
+func split(cells []cell, rec record, comma byte) ([]cell, *Fault) {
+	cells, text := cells[:0], rec.text
 	for len(cells) < maxColumns {
 		var c cell
-		if text = skipBlanks(text, comma); strings.HasPrefix(text, `"`) {
+		if text = skipBlanks(text, comma); !rec.plain && strings.HasPrefix(text, `"`) {
 			end := closingQuote(text)
 			if end < 0 {
 				return append(cells, cell{text: text}), &Fault{Status: malformed, Reason: "the quote that opens " + show(text[1:]) + " is never closed; close it"}
