@@ -45,6 +45,7 @@ func (r *request) openStream(c *Ctx, body streaming.Body) error {
 		Accept:         r.header("Accept"),
 		AcceptEncoding: r.header("Accept-Encoding"),
 		LastEventID:    r.header("Last-Event-ID"),
+		Query:          r.rawQuery(),
 	})
 	if err != nil {
 		return err

@@ -95,6 +95,7 @@ type Client struct {
 	Disconnect func()          // cuts the client off, from any goroutine, without blocking; may be nil
 
 	Accept, AcceptEncoding, LastEventID string // the request's headers
+	Query                               string // the URL's query, still encoded
 }
 
 // Open starts the body, and waits under c for its first chunk, so that an early failure is an

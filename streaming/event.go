@@ -1,6 +1,7 @@
 package streaming
 
 import (
+	"net/url"
 	"strconv"
 	"strings"
 )
@@ -13,7 +14,7 @@ type Event struct {
 }
 
 // MissedEvent names the event that tells a returning client that it may have missed some: the
-// history no longer reaches back to its last one, or that came from another [Hub].
+// history no longer reaches back to its last one, that came from another [Hub], or it has none.
 const MissedEvent = "missed"
 
 var (
@@ -36,6 +37,21 @@ func (e Event) encode(id eventID) []byte {
 type eventID struct {
 	hub string
 	seq uint64
+}
+
+// lastEventID returns the id that a client has come back with. A script cannot give an EventSource
+// a header, so it uses the URL. The header is newer: a browser adds it when it reconnects to that URL.
+func (c Client) lastEventID() (id string, returning bool) {
+	if c.LastEventID != "" {
+		return c.LastEventID, true
+	}
+	for pair := range strings.SplitSeq(c.Query, "&") {
+		if name, value, _ := strings.Cut(pair, "="); name == "lastEventId" {
+			id, _ = url.QueryUnescape(value) // a malformed id is an unknown one
+			return id, true
+		}
+	}
+	return "", false
 }
 
 func parseEventID(text string) (id eventID, ok bool) {

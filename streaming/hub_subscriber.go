@@ -20,7 +20,8 @@ var ErrFellBehind = errors.New("streaming: the subscriber fell too far behind")
 
 // Subscribe is the body of the topics' events, from when it is opened until its client leaves or
 // shutdown begins. A client that sends Last-Event-ID first gets the later events in the history,
-// after a [MissedEvent] if those may not be all. Any goroutine may call it.
+// after a [MissedEvent] if those may not be all. So does one that has no such header, and has the
+// query parameter lastEventId; if that is empty, it gets a MissedEvent. Any goroutine may call it.
 func (h *Hub) Subscribe(topics ...string) Body {
 	topics = slices.Compact(slices.Sorted(slices.Values(topics)))
 	return Body{contentType: eventsType, endless: true, open: func(_ loop.Context, client Client, s *Stream) error {
@@ -81,6 +82,7 @@ func (s *subscriber) join(topics []string) error {
 // attach places the cursors, and greets the client with where they start.
 func (s *subscriber) attach(topics []string) error {
 	h := s.hub
+	lastID, returning := s.client.lastEventID()
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.subscribers >= h.opts.MaxSubscribers {
@@ -89,7 +91,7 @@ func (s *subscriber) attach(topics []string) error {
 	h.subscribers++
 
 	from := eventID{h.name, h.latest.Load()}
-	last, ok := parseEventID(s.client.LastEventID)
+	last, ok := parseEventID(lastID)
 	resumes := ok && last.hub == from.hub && last.seq <= from.seq
 	if resumes {
 		from = last
@@ -105,7 +107,7 @@ func (s *subscriber) attach(topics []string) error {
 	}
 	s.resumed = from.seq
 	switch {
-	case s.client.LastEventID == "" || from == last && resumes:
+	case !returning || from == last && resumes:
 		s.greeting = heartbeat(from)
 	case resumes:
 		s.greeting = Event{MissedEvent, "expired"}.encode(from)
