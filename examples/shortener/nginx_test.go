@@ -10,6 +10,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -104,6 +105,24 @@ func TestNginxStreamsUploadsAndHidesWhatItShould(t *testing.T) {
 			t.Fatal("a client that claims other addresses has no rate limit")
 		}
 	}
+}
+
+func TestNginxPassesOnTheLongestRedirect(t *testing.T) {
+	process := startReplica(t, "127.0.0.1:0", "SQLITE_PATH="+filepath.Join(t.TempDir(), "links.db"), "TRUSTED_PROXIES=127.0.0.1")
+	client := newRemote(t, startNginx(t, [2]replica{process, process}))
+	client.logIn(t)
+	const site = "http://a.b/"
+	for _, path := range []string{strings.Repeat("日", 450), strings.Repeat("😀", 2048-len(site))} {
+		var link Link
+		must(t, client.call("POST", "/links", Destination{site + path}, 201, &link))
+		res, err := client.Get(client.base + "/" + link.Code)
+		must(t, err)
+		res.Body.Close()
+		if got := res.Header.Get("Location"); res.StatusCode != 302 || got != site+url.PathEscape(path) {
+			t.Errorf("a path of %d bytes got %d, to %.40s", len(path), res.StatusCode, got)
+		}
+	}
+	must(t, client.call("POST", "/links", Destination{site + strings.Repeat("😀", 2049-len(site))}, 422, nil))
 }
 
 func TestRollingRestartBehindNginx(t *testing.T) {

@@ -62,6 +62,7 @@ func (s *server) login(c *app.Ctx, in Credentials) (Session, error) {
 		return Session{}, err // overload is a 503, and says nothing of the password
 	}
 	if !right {
+		c.SetHeader("WWW-Authenticate", "Bearer") // every 401 must name a scheme
 		return Session{}, handlers.ErrUnauthorized
 	}
 	session := Session{Token: rand.Text(), Expires: time.Now().UTC().AddDate(0, 0, 30)}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"strings"
 	"testing"
 	"time"
 
@@ -56,6 +57,24 @@ func TestTokensAreHashedAndEnd(t *testing.T) {
 		bob := r.user("bob@example.com")
 		want(t, bob.Post("/logout", nil), 204, "")
 		want(t, bob.Get("/links"), 401, "")
+	})
+}
+
+func TestEvery401NamesAScheme(t *testing.T) {
+	each(t, func(t *testing.T, r *rig, _ *apptest.Client) {
+		refusals := []*apptest.Response{
+			r.Post("/login", Credentials{"ada@example.com", "wrong horse"}),
+			r.Post("/login", Credentials{"nobody@example.com", password}),
+		}
+		for _, c := range []*apptest.Client{r.Client, r.WithHeader("Authorization", "Bearer wrong"), r.WithHeader("Authorization", "Basic YTpi")} {
+			refusals = append(refusals, c.Post("/logout", nil), c.Post("/links", nil), c.Get("/links"), c.Get("/links/a"),
+				c.Do("PUT", "/links/a", nil), c.Do("DELETE", "/links/a", nil), c.Get("/export"), c.Get("/events"), c.Post("/import", nil))
+		}
+		for i, res := range refusals {
+			if got := res.Header.Get("WWW-Authenticate"); res.Status != 401 || !strings.HasPrefix(got, "Bearer") {
+				t.Errorf("request %d: got %v, with the challenge %q", i, res, got)
+			}
+		}
 	})
 }
 
