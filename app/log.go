@@ -1,11 +1,9 @@
 package app
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"regexp"
-	"time"
 
 	"github.com/rs/zerolog"
 
@@ -27,14 +25,18 @@ func (a *App) openLog() {
 		out = logsink.Readable(out, terminal)
 	}
 	a.sink = logsink.New(out)
+	a.sink.Waits = a.logWaits
 	a.log = a.sink.Logger().Level(logLevels[a.config.LogLevel])
 }
 
-func (a *App) flushLog() {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
-	defer cancel()
-	a.sink.Flush(ctx)
+// logWaits picks the lines that the end of the process is likely to follow, with no shutdown to
+// flush them: those from before and after serving, and those of a panic. The loop never waits.
+func (a *App) logWaits(level zerolog.Level, finished bool) bool {
+	last := !a.started.Load() || finished || level == zerolog.PanicLevel || level == zerolog.FatalLevel
+	return last && !a.loop.Held()
 }
+
+func (a *App) flushLog() { a.sink.Finish() }
 
 func (a *App) logPlan(plan procs.Plan) {
 	message := "raised GOMAXPROCS to make room for the CPU workers"
@@ -46,6 +48,7 @@ func (a *App) logPlan(plan procs.Plan) {
 
 func (a *App) logStall(s loop.Stall) {
 	line := about(a.log.Warn(), s.Label, s.ID).Float64("duration_ms", float64(s.Duration.Microseconds())/1000)
+	line.Str("cause", s.Cause())
 	if s.Source.File != "" {
 		line.Stringer("source", s.Source).Str("function", s.Source.Function)
 	}

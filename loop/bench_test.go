@@ -65,3 +65,17 @@ func BenchmarkAsyncAwait(b *testing.B) {
 func BenchmarkYield(b *testing.B) {
 	repeat(b, func(c *loop.Task) error { return loop.Yield(c) })
 }
+
+// BenchmarkEmitterWake has one event wake 9,000 waiters.
+func BenchmarkEmitterWake(b *testing.B) {
+	var e loop.Emitter[int]
+	repeat(b, func(c *loop.Task) error {
+		b.StopTimer()
+		for range 9000 {
+			loop.Async(c, func(c *loop.Task) (int, error) { return e.Next(c) })
+		}
+		b.StartTimer()
+		e.Emit(c, 1)
+		return loop.Yield(c)
+	})
+}

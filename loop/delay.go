@@ -2,7 +2,6 @@ package loop
 
 import (
 	"math/bits"
-	"sync/atomic"
 	"time"
 )
 
@@ -13,30 +12,47 @@ const (
 	delayBuckets = 20
 )
 
-// Delay says how long a task would have had to wait for the loop, over every moment
-// of a period. It is weighted by time: a loop that froze for one second in ten has
-// a 95th percentile of half a second, however many tasks ran in the other nine.
+// Delay says how far behind the loop was, over every moment of a period: how long ago
+// the task that it was running had arrived. It is weighted by time: a loop that froze
+// for one second in ten has a 95th percentile of half a second, however many tasks ran
+// in the other nine. Delays under 125 µs count as zero.
 type Delay struct {
-	period time.Duration
-	spent  [delayBuckets]time.Duration
-	max    time.Duration
+	period   time.Duration
+	spent    [delayBuckets]time.Duration
+	integral float64
+	max      time.Duration
+	serial   uint64 // of the snapshot
+	peaks    *peak
 }
 
-// Max returns the longest delay since the loop was made.
+// A peak is the longest delay between a snapshot and the one before it. A list of them
+// runs from new to old, keeps only those that no newer one has equalled, and never changes.
+type peak struct {
+	delay  time.Duration
+	serial uint64
+	older  *peak
+}
+
+// Max returns the longest delay in the period.
 func (d Delay) Max() time.Duration { return d.max }
 
+// Integral returns the delay summed over the period, in seconds times seconds.
+// Divided by the period, it is the mean delay.
+func (d Delay) Integral() float64 { return d.integral }
+
 // Quantile returns the delay that was not exceeded for the fraction q of the
-// period. Delays under 125 µs count as zero.
+// period. It is an estimate, and never above [Delay.Max].
 func (d Delay) Quantile(q float64) time.Duration {
-	above := time.Duration((1 - q) * float64(d.period))
+	above := time.Duration(max(1-q, 0) * float64(d.period))
 	for i := delayBuckets - 1; i >= 0; i-- {
 		if d.spent[i] > above {
-			low := delayFloor << i
-			high := min(2*low, d.max)
-			if i == delayBuckets-1 {
-				high = d.max
+			high := d.max
+			if i < delayBuckets-1 {
+				high = min(high, delayFloor<<(i+1))
 			}
-			return high - time.Duration(float64(high-low)*float64(above)/float64(d.spent[i]))
+			// A delay rises no faster than time passes, so it covers no more than that.
+			width := min(high-delayFloor<<i, d.spent[i])
+			return high - time.Duration(float64(width)*float64(above)/float64(d.spent[i]))
 		}
 		above -= d.spent[i]
 	}
@@ -45,39 +61,55 @@ func (d Delay) Quantile(q float64) time.Duration {
 
 func (d Delay) since(earlier Delay) Delay {
 	d.period -= earlier.period
+	d.integral -= earlier.integral
 	for i := range d.spent {
 		d.spent[i] -= earlier.spent[i]
+	}
+	d.max = 0
+	for p := d.peaks; p != nil && p.serial > earlier.serial; p = p.older {
+		d.max = p.delay
 	}
 	return d
 }
 
+// A delayRecorder books each moment once, and no later than the next snapshot. So the
+// difference between two snapshots covers exactly the time between them.
 type delayRecorder struct {
-	spent [delayBuckets]atomic.Int64
-	max   atomic.Int64
+	total   Delay
+	upTo    instant
+	longest time.Duration // since the last snapshot
 }
 
-// record books a stretch of time in which the delay fell steadily from high to low.
-// It falls as fast as time passes, so each bucket gets its own overlap with the two.
-func (r *delayRecorder) record(low, high time.Duration) {
-	if int64(high) > r.max.Load() {
-		r.max.Store(int64(high))
+// record books the time until now, in which the loop ran a task that arrived at the given
+// instant. The delay rose as fast as time passed, so each bucket gets its own overlap.
+func (r *delayRecorder) record(arrived, now instant) {
+	low, high := max(r.upTo-arrived, delayFloor), now-arrived
+	if low >= high {
+		return
 	}
-	for low = max(low, delayFloor); low < high; {
+	r.upTo, r.longest = now, max(r.longest, high)
+	r.total.integral += (high - low).Seconds() * (high + low).Seconds() / 2
+	for low < high {
 		i := min(bits.Len64(uint64(low/delayFloor))-1, delayBuckets-1)
 		end := high
 		if i < delayBuckets-1 {
 			end = min(high, delayFloor<<(i+1))
 		}
-		r.spent[i].Add(int64(end - low))
+		r.total.spent[i] += end - low
 		low = end
 	}
 }
 
 func (r *delayRecorder) snapshot(period time.Duration) Delay {
-	d := Delay{period: period}
-	for i := range d.spent {
-		d.spent[i] = time.Duration(r.spent[i].Load())
+	d := &r.total
+	d.period = period
+	d.serial++
+	if r.longest > 0 {
+		for d.peaks != nil && d.peaks.delay <= r.longest {
+			d.peaks = d.peaks.older
+		}
+		d.peaks = &peak{r.longest, d.serial, d.peaks}
+		d.max, r.longest = max(d.max, r.longest), 0
 	}
-	d.max = time.Duration(r.max.Load())
-	return d
+	return *d
 }

@@ -15,6 +15,7 @@ type listener[T any] struct {
 	c      Context
 	call   func(*Task, T)
 	once   bool
+	inline bool // call is Next's, which neither awaits nor panics, and so needs no task
 	remove func()
 }
 
@@ -34,7 +35,9 @@ func (e *Emitter[T]) Once(c Context, f func(*Task, T)) (off func()) {
 // Next awaits the next event.
 func (e *Emitter[T]) Next(c Context) (T, error) {
 	p := newPromise[T](c, "Emitter.Next")
-	defer e.Once(c, func(_ *Task, event T) { p.settle(event, nil) })()
+	ln := &listener[T]{c: c, once: true, inline: true, call: func(_ *Task, event T) { p.settle(event, nil) }}
+	ln.remove = e.push(ln)
+	defer ln.remove()
 	return p.Await(c)
 }
 
@@ -57,18 +60,25 @@ func (e *Emitter[T]) Emit(c Context, event T) int {
 			ln.remove()
 		}
 		called++
-		caller.call(newCallback(ln.c, func(t *Task) { call(t, event) }).named("listener", call))
+		if ln.inline {
+			call(nil, event)
+		} else {
+			caller.call(newCallback(ln.c, func(t *Task) { call(t, event) }).named("listener", call))
+		}
 	}
 	return called
 }
 
-func (e *Emitter[T]) add(ln *listener[T]) (off func()) {
-	l := Of(ln.c)
+func (e *Emitter[T]) push(ln *listener[T]) (drop func()) {
 	at := e.listeners.PushBack(ln)
-	drop := func() {
+	return func() {
 		e.listeners.Remove(at)
 		ln.call = nil
 	}
+}
+
+func (e *Emitter[T]) add(ln *listener[T]) (off func()) {
+	l, drop := Of(ln.c), e.push(ln)
 	unwatch := context.AfterFunc(ln.c, func() { l.post(turn{step: drop}) })
 	ln.remove = func() {
 		unwatch()

@@ -3,25 +3,39 @@ package loop
 import (
 	"cmp"
 	"runtime/pprof"
+	"sync"
 	"sync/atomic"
 	"time"
 )
 
 // A meter times turns and bursts. A burst is a task with the microtasks that follow
 // it: the stretch for which nothing in the task queue can run. Whoever has the
-// baton writes the meter, and others read only its atomics.
+// baton writes the meter, and others read only its atomics and what mu guards.
 type meter struct {
 	began     atomic.Int64 // the instant at which this burst's first turn did, or zero
+	queued    atomic.Int64 // the instant at which its task joined the queue; zero if it did not
 	busy      atomic.Int64 // the total of the bursts that have ended
-	arrived   instant      // when this burst's task joined the queue; zero if it did not
+	arrived   instant      // queued, or else began
 	turnBegan instant
 	clock     instant // when the last turn ended
+	unsettled bool    // the last turn left microtasks
 
-	longest time.Duration // of this burst's turns
-	hog     *Scope        // whose that was
+	longest    time.Duration // of this burst's turns
+	blamed     *Scope        // has a long turn under the label with the most time in this burst
+	blamedTurn time.Duration
+
+	// These are written only from a burst's second turn on, which most never have.
+	laterTurns   atomic.Int64
+	laterBegan   atomic.Int64 // the instant at which the last of them did
+	longestEnded atomic.Int64
 
 	microtasks atomic.Int32 // queued when this turn began
-	delay      delayRecorder
+
+	// mu is held to take a snapshot, and to end a turn or burst that outlasted delayFloor.
+	// So a snapshot counts each of those once, as running or as ended.
+	mu        sync.Mutex
+	delay     delayRecorder
+	shownBusy time.Duration // the most that a snapshot has shown, so that none shows less
 }
 
 // beginTurn is the first thing that a fiber does with the baton.
@@ -32,9 +46,18 @@ func (l *Loop) beginTurn(f *fiber) {
 	if m.arrived == 0 {
 		m.arrived = now
 	}
-	if m.began.Load() == 0 {
+	if began := instant(m.began.Load()); began == 0 {
 		m.began.Store(int64(now))
 		l.watchdog.arm()
+	} else {
+		m.laterTurns.Add(1)
+		m.laterBegan.Store(int64(now))
+		if int64(m.longest) != m.longestEnded.Load() {
+			m.longestEnded.Store(int64(m.longest))
+		}
+		if resumed := f.wake != nil; resumed && now-began >= l.watchdog.threshold/4 {
+			s.label.sampleStack(began)
+		}
 	}
 
 	if n := int32(l.microtasks.len()); n != m.microtasks.Load() {
@@ -57,15 +80,31 @@ func (l *Loop) beginTurn(f *fiber) {
 func (l *Loop) endTurn(f *fiber) {
 	m, s := &l.meter, f.scope
 	pprof.SetGoroutineLabels(f.outside)
-	l.current.Store(nil)
 
 	m.clock = l.now()
 	took := m.clock - m.turnBegan
+	if took > delayFloor {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+	}
+	l.current.Store(nil)
 	s.lastTurn = m.clock
 	s.timing.Running += took
 	s.label.book(took)
-	if took >= m.longest {
-		m.longest, m.hog = took, s
+	m.weigh(s, took)
+	m.unsettled = l.microtasks.len() > 0
+}
+
+// weigh keeps track of who is to blame, should this burst become a stall.
+func (m *meter) weigh(s *Scope, turn time.Duration) {
+	b := s.label
+	if began := instant(m.began.Load()); b.burst != began {
+		b.burst, b.burstTime = began, 0
+	}
+	b.burstTime += turn
+	m.longest = max(m.longest, turn)
+	if m.blamed == nil || b.burstTime > m.blamed.label.burstTime || b == m.blamed.label && turn >= m.blamedTurn {
+		m.blamed, m.blamedTurn = s, turn
 	}
 }
 
@@ -79,26 +118,83 @@ func (l *Loop) endBurst() {
 	if began == 0 {
 		return
 	}
+	if m.unsettled { // steps have run since, passing results down a chain of promises
+		m.clock = l.now()
+	}
 	took := m.clock - began
 	if took >= l.watchdog.threshold {
-		l.watchdog.stallEnded(m.hog, began, took)
+		l.watchdog.stallEnded(began, took)
+	}
+	if m.clock-m.arrived > delayFloor {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.delay.record(m.arrived, m.clock)
 	}
 	m.began.Store(0)
 	m.busy.Add(int64(took))
 	if m.microtasks.Load() != 0 {
 		m.microtasks.Store(0)
 	}
-	m.longest, m.hog = 0, nil
+	if m.laterTurns.Load() != 0 {
+		m.laterTurns.Store(0)
+		m.longestEnded.Store(0)
+	}
+	m.longest, m.blamed = 0, nil
 }
 
 // arrive moves on to a task that arrived at the given instant, or with zero, to none.
-//
-// Anything that had come between the previous task and this one would have waited
-// until the previous burst ended. That gives the loop's delay for every moment of
-// that stretch exactly, with no probe.
 func (m *meter) arrive(next instant) {
-	if m.arrived != 0 && m.clock-m.arrived > delayFloor {
-		m.delay.record(m.clock-cmp.Or(next, m.clock), m.clock-m.arrived)
-	}
 	m.arrived = next
+	if int64(next) != m.queued.Load() {
+		m.queued.Store(int64(next))
+	}
+}
+
+// running returns the fiber that has the baton, if one does, and when its turn began.
+func (l *Loop) running() (*fiber, instant) {
+	f := l.current.Load()
+	began := instant(l.meter.began.Load())
+	if f == nil || began == 0 {
+		return nil, 0
+	}
+	return f, max(began, instant(l.meter.laterBegan.Load()))
+}
+
+// measure fills in the times of a snapshot, those of the burst in progress included.
+func (l *Loop) measure(s *Stats, labels []*Label) {
+	m := &l.meter
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	now := l.now()
+	s.Uptime = now - 1
+	s.Busy = time.Duration(m.busy.Load()) // before began, so that no burst counts twice
+	began := instant(m.began.Load())
+	if began != 0 {
+		s.Blocked = max(now-began, 0)
+	}
+	m.shownBusy = max(m.shownBusy, s.Busy+s.Blocked)
+	s.Busy = m.shownBusy
+
+	if arrived := cmp.Or(instant(m.queued.Load()), began); arrived != 0 {
+		m.delay.record(arrived, now)
+	}
+	s.Delay = m.delay.snapshot(s.Uptime)
+
+	for _, b := range labels {
+		b.shownTime = max(b.shownTime, time.Duration(b.time.Load()))
+	}
+	if f, turnBegan := l.running(); f != nil {
+		b := f.scope.label
+		s.Holder = b.name
+		b.shownTime = max(b.shownTime, time.Duration(b.time.Load())+now-turnBegan)
+	}
+	for _, b := range labels {
+		s.Labels = append(s.Labels, LabelStats{
+			Name:    b.name,
+			Turns:   b.turns.Load(),
+			Time:    b.shownTime,
+			Longest: time.Duration(b.longest.Load()),
+			Stalls:  b.stalls.Load(),
+		})
+	}
 }

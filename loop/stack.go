@@ -68,9 +68,9 @@ func (b *Label) holderStack() (cutOff Stack) {
 		_, counters, _ = strings.Cut(counters, " @ ")
 		// A goroutine that the holder started has inherited the mark, but not the
 		// frame. A very deep stack is cut off before its frame.
-		stack := symbolize(counters)
-		if i := slices.IndexFunc(stack, func(f Frame) bool { return f.Function == taskFrame }); i >= 0 {
-			return stack[:i]
+		stack, whole := symbolize(parseCounters(counters)).ofTask()
+		if whole {
+			return stack
 		}
 		if len(stack) > 0 && stack[len(stack)-1].Function != "runtime.goexit" {
 			cutOff = stack
@@ -79,13 +79,49 @@ func (b *Label) holderStack() (cutOff Stack) {
 	return cutOff
 }
 
-func symbolize(counters string) Stack {
+// A stackSample is where a task resumed during a burst.
+type stackSample struct {
+	burst instant
+	pcs   []uintptr
+}
+
+// sampleStack keeps the calling task's stack, once for each burst. A turn of a few
+// microseconds is over before a profile can find it, so it has to name itself.
+func (b *Label) sampleStack(burst instant) {
+	if last := b.sample.Load(); last == nil || last.burst != burst {
+		pcs := make([]uintptr, 64)
+		b.sample.Store(&stackSample{burst, pcs[:runtime.Callers(3, pcs)]})
+	}
+}
+
+// stack returns nil unless s was taken during that burst.
+func (s *stackSample) stack(burst instant) Stack {
+	if s == nil || s.burst != burst {
+		return nil
+	}
+	stack, _ := symbolize(s.pcs).ofTask()
+	return stack
+}
+
+// ofTask cuts off the frames that started a task, and reports whether there were any.
+func (s Stack) ofTask() (Stack, bool) {
+	if i := slices.IndexFunc(s, func(f Frame) bool { return f.Function == taskFrame }); i >= 0 {
+		return s[:i], true
+	}
+	return s, false
+}
+
+func parseCounters(counters string) []uintptr {
 	var pcs []uintptr
 	for word := range strings.FieldsSeq(counters) {
 		if pc, err := strconv.ParseUint(word, 0, 64); err == nil {
 			pcs = append(pcs, uintptr(pc))
 		}
 	}
+	return pcs
+}
+
+func symbolize(pcs []uintptr) Stack {
 	var stack Stack
 	for frames, more := runtime.CallersFrames(pcs), len(pcs) > 0; more; {
 		var f runtime.Frame
@@ -117,6 +153,23 @@ func (s Stack) source() (blamed Frame) {
 		}
 	}
 	return blamed
+}
+
+// call names what a stack was doing: the function that the blamed line called. If no line is
+// to blame, it is the innermost function of this module's, preferably outside this package.
+func (s Stack) call() string {
+	i := slices.Index(s, s.source()) - 1
+	if s.source() == (Frame{}) {
+		i = slices.IndexFunc(s, func(f Frame) bool { return isFramework(packageOf(f.Function)) && packageOf(f.Function) != loopPackage })
+		if i < 0 {
+			i = len(s) - 1
+		}
+	}
+	if i < 0 {
+		return ""
+	}
+	name := strings.ReplaceAll(s[i].Function, "[...]", "")
+	return name[strings.LastIndexByte(name, '/')+1:]
 }
 
 func packageOf(function string) string {

@@ -3,6 +3,7 @@ package loop
 import (
 	"cmp"
 	"context"
+	"maps"
 	"runtime/pprof"
 	"slices"
 	"sync/atomic"
@@ -18,7 +19,14 @@ type Label struct {
 
 	turns, time, longest, stalls atomic.Int64
 
+	shownTime time.Duration // as meter.shownBusy
+
+	// Whoever has the baton owns these two.
+	burst     instant       // the last in which it had a turn
+	burstTime time.Duration // how much of that it had
+
 	captured instant // when the watchdog last took a stack for it
+	sample   atomic.Pointer[stackSample]
 }
 
 // Label returns the loop's label of that name. Labels last as long as the loop, so
@@ -66,8 +74,8 @@ type Stats struct {
 // LabelStats is one [Label]'s share of a loop.
 type LabelStats struct {
 	Name    string
-	Turns   int64
-	Time    time.Duration
+	Turns   int64         // that have ended
+	Time    time.Duration // the running turn included
 	Longest time.Duration // of its turns
 	Stalls  int64
 }
@@ -81,10 +89,10 @@ func (s Stats) Utilization() float64 {
 }
 
 // Since returns s with Uptime, Busy, Delay and Stalls covering only the time after
-// an earlier snapshot.
+// an earlier snapshot. A stall counts when it ends.
 func (s Stats) Since(earlier Stats) Stats {
 	s.Uptime -= earlier.Uptime
-	s.Busy = max(s.Busy-earlier.Busy, 0)
+	s.Busy = min(s.Busy-earlier.Busy, s.Uptime)
 	s.Stalls -= earlier.Stalls
 	s.Delay = s.Delay.since(earlier.Delay)
 	return s
@@ -93,31 +101,15 @@ func (s Stats) Since(earlier Stats) Stats {
 // Stats returns a snapshot. It needs no turn, so it answers during a stall.
 func (l *Loop) Stats() Stats {
 	s := Stats{
-		Uptime:         time.Since(l.epoch),
-		Busy:           time.Duration(l.meter.busy.Load()),
 		Microtasks:     int(l.meter.microtasks.Load()),
 		DroppedReports: l.watchdog.dropped.Load(),
 	}
-	s.Blocked = l.blocked() // read after Busy, so that no burst counts twice
-	s.Busy += s.Blocked
-	s.Delay = l.meter.delay.snapshot(s.Uptime)
-	if f := l.current.Load(); f != nil {
-		s.Holder = f.scope.label.name
-	}
-
 	l.mu.Lock()
 	s.Tasks, s.Timers = l.tasks.len(), len(l.timers.alarms)
 	s.Jobs, s.Suspended = l.offloaded, len(l.suspended)
-	for _, b := range l.labels {
-		s.Labels = append(s.Labels, LabelStats{
-			Name:    b.name,
-			Turns:   b.turns.Load(),
-			Time:    time.Duration(b.time.Load()),
-			Longest: time.Duration(b.longest.Load()),
-			Stalls:  b.stalls.Load(),
-		})
-	}
+	labels := slices.Collect(maps.Values(l.labels))
 	l.mu.Unlock()
+	l.measure(&s, labels)
 
 	for _, b := range s.Labels {
 		s.Stalls += b.Stalls

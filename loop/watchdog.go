@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"fmt"
 	"log/slog"
 	"math"
 	"runtime/debug"
@@ -18,16 +19,50 @@ type Stall struct {
 	Waited   int           // tasks queued behind it
 	Ended    bool
 
+	Turns   int           // how many it has taken: the task's, and one for each microtask
+	Longest time.Duration // of those turns
+
 	// Source is the innermost frame of the program's own code, and Stack the whole
-	// stack, innermost first. Both are empty if the stall ended before they could be
-	// taken, or if a stack was taken for this label less than a second ago.
+	// stack, innermost first. In a stall of many short turns they show one of those,
+	// often at the await from which it resumed. For one long turn both are empty if it
+	// ended before they could be taken, or if a stack was taken for this label less
+	// than a second ago.
 	Source Frame
 	Stack  Stack
+}
+
+// Cause says in words what kept the loop, such as "one long turn, in time.Sleep" or
+// "9001 turns in a row, the longest 2ms, in loop.(*Emitter).Next".
+func (s Stall) Cause() string {
+	var cause string
+	switch {
+	case !s.manyTurns():
+		cause = "one long turn"
+	case s.Turns > 1:
+		cause = fmt.Sprintf("%d turns in a row, the longest %v", s.Turns, s.Longest.Round(time.Microsecond))
+	default:
+		cause = "a result passing down a long chain of promises"
+	}
+	if call := s.Stack.call(); call != "" {
+		cause += ", in " + call
+	}
+	return cause
+}
+
+// manyTurns reports whether no turn accounts for most of the stall.
+func (s Stall) manyTurns() bool { return s.Longest <= s.Duration/2 }
+
+// offer takes stack, unless the one that s has says as much.
+func (s *Stall) offer(stack Stack) {
+	if source := stack.source(); len(s.Stack) == 0 || s.Source == (Frame{}) && source != (Frame{}) {
+		s.Source, s.Stack = source, stack
+	}
 }
 
 const (
 	captureInterval = time.Second
 	captureAttempts = 4
+	shortTurn       = time.Millisecond // too short for a profile to find
 	reportBacklog   = 1024
 )
 
@@ -44,9 +79,11 @@ type watchdog struct {
 	dropped atomic.Int64
 
 	// Only its goroutine touches these.
-	seen      Stall // the last stall that was reported while it lasted
-	seenBegan instant
-	seenLabel *Label
+	seen         Stall // the last stall that was reported while it lasted
+	seenBegan    instant
+	seenTurn     instant // when the turn began that was running then
+	seenLabel    *Label
+	seenProfiled bool // its stack is from a profile, not a sample
 }
 
 const never = time.Duration(math.MaxInt64)
@@ -146,42 +183,67 @@ func (w *watchdog) needed() bool {
 // inspect reports the present burst if it has become a stall, and returns how long
 // to wait before the next look.
 func (w *watchdog) inspect() time.Duration {
-	l := w.loop
-	began := instant(l.meter.began.Load())
-	if began == 0 || began == w.seenBegan {
-		return min(w.threshold, time.Second) / 2
+	l, m := w.loop, &w.loop.meter
+	nap := min(w.threshold, time.Second) / 2
+	began, now := instant(m.began.Load()), l.now()
+	if began == 0 {
+		return nap
 	}
-	if age := l.now() - began; age < w.threshold {
+	if age := now - began; age < w.threshold {
 		return w.threshold - age
 	}
-	holder := l.current.Load()
-	if holder == nil || instant(l.meter.began.Load()) != began {
+	holder, turnBegan := l.running()
+	if holder == nil || instant(m.began.Load()) != began {
+		if began == w.seenBegan {
+			return nap
+		}
 		return time.Millisecond // between two turns
 	}
 
-	scope := holder.scope
-	stall := Stall{Label: scope.label.name, ID: scope.id(), Began: l.epoch.Add(began - 1)}
-	if now := l.now(); scope.label.captured == 0 || now-scope.label.captured >= captureInterval {
-		stall.Stack = w.capture(scope, began)
-		stall.Source = stall.Stack.source()
-		scope.label.captured = now
+	label, turn := holder.scope.label, now-turnBegan
+	mayCapture := label.captured == 0 || now-label.captured >= captureInterval
+	// It is reported again only if a later turn has become most of it: that one may never end.
+	if began == w.seenBegan && (turnBegan == w.seenTurn || turn <= (now-began)/2 || !mayCapture) {
+		return nap
 	}
-	stall.Duration, stall.Waited = l.now()-began, l.queued()
-	w.seen, w.seenBegan, w.seenLabel = stall, began, scope.label
-	if instant(l.meter.began.Load()) == began {
+
+	stall := Stall{Label: label.name, ID: holder.scope.id(), Began: l.timeOf(began)}
+	w.update(&stall, began)
+	if stall.manyTurns() && turn < shortTurn {
+		stall.offer(label.sample.Load().stack(began))
+	}
+	w.seenProfiled = stall.Source == (Frame{}) && mayCapture
+	if w.seenProfiled {
+		stall.offer(w.capture(label, began))
+		label.captured = now
+	}
+	w.update(&stall, began)
+	w.seen, w.seenBegan, w.seenTurn, w.seenLabel = stall, began, turnBegan, label
+	if instant(m.began.Load()) == began {
 		w.onStall(stall)
 	}
 	return 0
 }
 
-// capture returns the stack of scope's running task, or nil if the loop has moved on.
+// update brings the figures of a stall that still lasts up to date.
+func (w *watchdog) update(s *Stall, began instant) {
+	l, m := w.loop, &w.loop.meter
+	now := l.now()
+	if holder, turnBegan := l.running(); holder != nil {
+		s.Longest = max(s.Longest, now-turnBegan)
+	}
+	s.Longest = max(s.Longest, time.Duration(m.longestEnded.Load()))
+	s.Duration, s.Turns, s.Waited = now-began, int(m.laterTurns.Load())+1, l.queued()
+}
+
+// capture returns the stack of label's running task, or nil if the loop has moved on.
 // In a flood of microtasks it may well find none of the user's code running, so it
 // looks again.
-func (w *watchdog) capture(scope *Scope, began instant) (found Stack) {
+func (w *watchdog) capture(label *Label, began instant) (found Stack) {
 	l := w.loop
 	for range captureAttempts {
-		stack := scope.label.holderStack()
-		if f := l.current.Load(); f != nil && f.scope != scope || instant(l.meter.began.Load()) != began {
+		stack := label.holderStack()
+		if f := l.current.Load(); f != nil && f.scope.label != label || instant(l.meter.began.Load()) != began {
 			break
 		}
 		if stack.source() != (Frame{}) {
@@ -194,17 +256,23 @@ func (w *watchdog) capture(scope *Scope, began instant) (found Stack) {
 	return found
 }
 
-// stallEnded is called with the baton. The hog is the scope with the longest turn.
-func (w *watchdog) stallEnded(hog *Scope, began instant, took time.Duration) {
-	l := w.loop
-	hog.label.stalls.Add(1)
+// stallEnded is called with the baton.
+func (w *watchdog) stallEnded(began instant, took time.Duration) {
+	l, m := w.loop, &w.loop.meter
+	label := m.blamed.label
+	label.stalls.Add(1)
 	stall := Stall{
-		Label: hog.label.name, ID: hog.id(), Began: l.epoch.Add(began - 1),
-		Duration: took, Waited: l.queued(), Ended: true,
+		Label: label.name, ID: m.blamed.id(), Began: l.timeOf(began), Duration: took,
+		Waited: l.queued(), Ended: true, Turns: int(m.laterTurns.Load()) + 1, Longest: m.longest,
 	}
+	sample := label.sample.Load()
 	w.send(func() {
-		if w.seenBegan == began && w.seenLabel == hog.label {
-			stall.Source, stall.Stack = w.seen.Source, w.seen.Stack
+		// A stack from among short turns says nothing of a long one that came after them.
+		if w.seenBegan == began && w.seenLabel == label && (w.seenProfiled || stall.manyTurns()) {
+			stall.offer(w.seen.Stack)
+		}
+		if stall.manyTurns() {
+			stall.offer(sample.stack(began))
 		}
 		w.onStall(stall)
 	})
@@ -217,7 +285,7 @@ func (l *Loop) queued() int {
 }
 
 func logStall(s Stall) {
-	log := slog.With("label", s.Label, "duration", s.Duration)
+	log := slog.With("label", s.Label, "duration", s.Duration, "cause", s.Cause())
 	if s.Source.File != "" {
 		log = log.With("source", s.Source)
 	}
