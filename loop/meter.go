@@ -24,10 +24,11 @@ type meter struct {
 	blamed     *Scope        // has a long turn under the label with the most time in this burst
 	blamedTurn time.Duration
 
-	// These are written only from a burst's second turn on, which most never have.
+	// These are written only if a burst goes on after its first turn, which most do not.
 	laterTurns   atomic.Int64
 	laterBegan   atomic.Int64 // the instant at which the last of them did
 	longestEnded atomic.Int64
+	suspect      atomic.Pointer[Scope] // blamed, for the watchdog to name between two turns
 
 	microtasks atomic.Int32 // queued when this turn began
 
@@ -52,9 +53,6 @@ func (l *Loop) beginTurn(f *fiber) {
 	} else {
 		m.laterTurns.Add(1)
 		m.laterBegan.Store(int64(now))
-		if int64(m.longest) != m.longestEnded.Load() {
-			m.longestEnded.Store(int64(m.longest))
-		}
 		if resumed := f.wake != nil; resumed && now-began >= l.watchdog.threshold/4 {
 			s.label.sampleStack(began)
 		}
@@ -93,6 +91,14 @@ func (l *Loop) endTurn(f *fiber) {
 	s.label.book(took)
 	m.weigh(s, took)
 	m.unsettled = l.microtasks.len() > 0
+	if m.unsettled || len(l.callers) > 0 {
+		if int64(m.longest) != m.longestEnded.Load() {
+			m.longestEnded.Store(int64(m.longest))
+		}
+		if m.blamed != m.suspect.Load() {
+			m.suspect.Store(m.blamed)
+		}
+	}
 }
 
 // weigh keeps track of who is to blame, should this burst become a stall.
@@ -135,7 +141,8 @@ func (l *Loop) endBurst() {
 	if m.microtasks.Load() != 0 {
 		m.microtasks.Store(0)
 	}
-	if m.laterTurns.Load() != 0 {
+	if m.suspect.Load() != nil {
+		m.suspect.Store(nil)
 		m.laterTurns.Store(0)
 		m.longestEnded.Store(0)
 	}

@@ -165,7 +165,7 @@ func (s Stack) call() string {
 			i = len(s) - 1
 		}
 	}
-	if i < 0 {
+	if i < 0 || strings.HasPrefix(s[i].Function, "runtime.asyncPreempt") { // the line itself was computing
 		return ""
 	}
 	name := strings.ReplaceAll(s[i].Function, "[...]", "")

@@ -48,6 +48,24 @@ func TestStallOfManyTurnsSaysWhatItWas(t *testing.T) {
 			}
 		}
 	})
+	bubble(t, "it is reported while it lasts, even if no turn is ever seen running", func(r *rig) {
+		stop, _ := r.loop.Trace(func(m loop.Move) {
+			if m.To == loop.PlaceCalling { // which comes between two turns
+				time.Sleep(700 * time.Microsecond)
+			}
+		})
+		defer stop()
+		var where string
+		r.do(func(c *loop.Task) {
+			for range 100 {
+				where = nextLine()
+				loop.Go(c, func(*loop.Task) error { return nil })
+			}
+		})
+		for _, s := range r.wantStalls("main  50ms waited=0 ended=false; main  70ms waited=0 ended=true") {
+			equal(r, "source", s.Source.String(), where)
+		}
+	})
 	bubble(t, "a long turn after short ones is named while it lasts", func(r *rig) {
 		var where string
 		r.do(func(c *loop.Task) {

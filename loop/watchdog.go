@@ -192,22 +192,24 @@ func (w *watchdog) inspect() time.Duration {
 	if age := now - began; age < w.threshold {
 		return w.threshold - age
 	}
+	// In a flood of short turns, this goroutine may only ever get a processor between two of them.
+	scope, turn := m.suspect.Load(), time.Duration(0)
 	holder, turnBegan := l.running()
-	if holder == nil || instant(m.began.Load()) != began {
-		if began == w.seenBegan {
-			return nap
-		}
-		return time.Millisecond // between two turns
+	if holder != nil {
+		scope, turn = holder.scope, now-turnBegan
+	}
+	if scope == nil || instant(m.began.Load()) != began {
+		return time.Millisecond // it is ending
 	}
 
-	label, turn := holder.scope.label, now-turnBegan
+	label := scope.label
 	mayCapture := label.captured == 0 || now-label.captured >= captureInterval
 	// It is reported again only if a later turn has become most of it: that one may never end.
 	if began == w.seenBegan && (turnBegan == w.seenTurn || turn <= (now-began)/2 || !mayCapture) {
 		return nap
 	}
 
-	stall := Stall{Label: label.name, ID: holder.scope.id(), Began: l.timeOf(began)}
+	stall := Stall{Label: label.name, ID: scope.id(), Began: l.timeOf(began)}
 	w.update(&stall, began)
 	if stall.manyTurns() && turn < shortTurn {
 		stall.offer(label.sample.Load().stack(began))

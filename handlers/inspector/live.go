@@ -55,14 +55,14 @@ func (w *watcher) look() (*live, error) {
 	if n := len(w.history); n == 0 || stats.Uptime-w.history[n-1].Uptime >= time.Second {
 		w.history = append(w.history, stats)
 	}
-	for len(w.history) > 1 && stats.Uptime-w.history[1].Uptime >= window {
+	for stats.Uptime-w.history[0].Uptime > window {
 		w.history = w.history[1:]
 	}
 	recent, spots := stats.Since(w.history[0]), w.board.current()
 
 	view := &live{
 		DelayMS: milliseconds(w.loop.Lag()), P99MS: milliseconds(recent.Delay.Quantile(0.99)), Busy: recent.Utilization(),
-		Routes: rank(w.history[0], stats, spots, now), Stalls: w.stalls.latest(shownStalls),
+		Routes: rank(w.history[0], stats), Stalls: w.stalls.latest(shownStalls),
 		Requests: w.requests.recent(now), Recording: w.board.progress(),
 	}
 	if n := len(view.Stalls); n > 0 {
@@ -93,19 +93,17 @@ func fronts(spots []*spot) (shown []step, counts map[string]int) {
 	return shown, counts
 }
 
-// rank orders routes by their loop time between two snapshots. The loop books a turn at its end, so
-// the running one is added here.
-func rank(earlier, later loop.Stats, spots []*spot, now time.Time) []route {
+// rank orders routes by their loop time between two snapshots.
+func rank(earlier, later loop.Stats) []route {
 	before := map[string]loop.LabelStats{}
 	for _, b := range earlier.Labels {
 		before[b.Name] = b
 	}
-	running := slices.IndexFunc(spots, func(s *spot) bool { return s.To == loop.PlaceRunning })
 	routes := []route{}
 	for _, b := range later.Labels {
 		took, turns := b.Time-before[b.Name].Time, b.Turns-before[b.Name].Turns
-		if running >= 0 && spots[running].Work.Label == b.Name && later.Holder == b.Name {
-			took, turns = took+max(now.Sub(spots[running].At), 0), turns+1
+		if later.Holder == b.Name {
+			turns++
 		}
 		if turns > 0 {
 			routes = append(routes, route{b.Name, milliseconds(took), turns})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -23,6 +24,7 @@ type stall struct {
 	Began      time.Time
 	Waited     int
 	Ended      bool
+	Cause      string
 	Source     source
 	Stack      []source
 }
@@ -82,7 +84,8 @@ func TestStalls(t *testing.T) {
 			}
 			s, want := all[0], map[bool]float64{false: 1500, true: 2000}[ended]
 			if s.Route != "GET /block/{time}" || s.RequestID == "" || !s.Began.Equal(began) || s.DurationMS != want || s.Waited != 1 ||
-				s.Ended != ended || s.Source.Text != "time.Sleep(d) // the guilty line" || len(s.Stack) < 2 {
+				s.Ended != ended || s.Cause != "one long turn, in time.Sleep" ||
+				s.Source.Text != "time.Sleep(d) // the guilty line" || len(s.Stack) < 2 {
 				t.Errorf("got %+v", s)
 			}
 		}
@@ -217,6 +220,51 @@ func TestRecording(t *testing.T) {
 			}
 			if trace := stop(client); len(trace.Events) != 20_000 || trace.Cut != "20000 steps" {
 				t.Errorf("got %d events, cut at %q", len(trace.Events), trace.Cut)
+			}
+		})
+	})
+}
+
+func TestRecentFiguresFitTheirWindow(t *testing.T) {
+	type recent struct {
+		P99MS  float64 `json:"p99_ms"`
+		Busy   float64
+		Routes []struct {
+			LoopMS float64 `json:"loop_ms"`
+		}
+	}
+	// watch polls as the page does, and returns the last answer.
+	watch := func(t *testing.T, client *apptest.Client, d time.Duration) (view recent) {
+		for end := time.Now().Add(d); time.Now().Before(end); {
+			time.Sleep(125 * time.Millisecond)
+			synctest.Wait()
+			view = apptest.JSON[recent](client.Get("/_loop/live"))
+			if len(view.Routes) > 0 && view.Routes[0].LoopMS > 10_000 {
+				t.Fatalf("more than 10 s in the last 10 s: %+v", view)
+			}
+		}
+		return view
+	}
+	t.Run("four turns of 3 s", func(t *testing.T) {
+		onApp(t, func(t *testing.T, _ *app.App, client *apptest.Client) {
+			look(client)
+			begin(client, "/block/3s", "/block/3s", "/block/3s", "/block/3s")
+			if view := watch(t, client, 12*time.Second); view.Routes[0].LoopMS != 10_000 || view.Busy != 1 {
+				t.Errorf("got %+v", view)
+			}
+			if view := watch(t, client, 6*time.Second); view.Routes[0].LoopMS != 4000 || view.Busy != 0.4 {
+				t.Errorf("6 s later: %+v", view)
+			}
+		})
+	})
+	t.Run("a delay of 5 s, then one of 3 s", func(t *testing.T) {
+		onApp(t, func(t *testing.T, _ *app.App, client *apptest.Client) {
+			look(client)
+			begin(client, "/block/5s")
+			watch(t, client, 18*time.Second)
+			begin(client, "/block/3s")
+			if view := watch(t, client, 3*time.Second); math.Round(view.P99MS) != 2900 {
+				t.Errorf("got %+v", view)
 			}
 		})
 	})

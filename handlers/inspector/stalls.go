@@ -32,6 +32,7 @@ type stall struct {
 	DurationMS float64   `json:"duration_ms"`
 	Waited     int       `json:"waited"`
 	Ended      bool      `json:"ended"`
+	Cause      string    `json:"cause"`
 	Source     *quote    `json:"source,omitempty"`
 	Stack      []frame   `json:"stack"`
 }
@@ -57,6 +58,7 @@ func (l *stallLog) latest(n int) []stall {
 
 	stalls := make([]stall, len(kept))
 	for i, s := range kept {
+		cause := s.Cause()
 		if !s.Ended && i == len(kept)-1 {
 			if now := l.loop.Stats(); now.Blocked > s.Duration {
 				s.Duration, s.Waited = now.Blocked, now.Tasks
@@ -64,7 +66,7 @@ func (l *stallLog) latest(n int) []stall {
 		}
 		stalls[i] = stall{
 			Route: s.Label, RequestID: s.ID, Began: s.Began, DurationMS: milliseconds(s.Duration),
-			Waited: s.Waited, Ended: s.Ended, Source: l.sources.quote(s.Source), Stack: make([]frame, len(s.Stack)),
+			Waited: s.Waited, Ended: s.Ended, Cause: cause, Source: l.sources.quote(s.Source), Stack: make([]frame, len(s.Stack)),
 		}
 		for j, f := range s.Stack {
 			stalls[i].Stack[j] = newFrame(f)

@@ -25,7 +25,7 @@ type watcher struct {
 	untrace func()
 	expiry  *time.Timer
 	asked   time.Time
-	history []loop.Stats // about one a second, oldest first
+	history []loop.Stats // about one a second, oldest first, and none older than the window
 	left    *trace       // a recording whose page went away, for the next to fetch
 }
 

@@ -83,7 +83,7 @@ function drawStalls(stalls) {
     row.className = stall.ended ? "" : "ongoing";
     const put = (node, text) => node.textContent === text || (node.textContent = text);
     put(row.querySelector("b"), duration(stall.duration_ms));
-    put(row.querySelector("small"), `${stall.ended ? `at ${new Date(stall.began).toLocaleTimeString("en-GB")}` : "now"}, holding up ${count(stall.waited, "task")}` +
+    put(row.querySelector("small"), `${stall.ended ? `at ${new Date(stall.began).toLocaleTimeString("en-GB")}` : "now"}, holding up ${count(stall.waited, "task")}; ${stall.cause}` +
       (traced && traced !== stall ? "; earlier stack:" : ""));
     if (traced && row.dataset.traced !== traced.began) {
       row.dataset.traced = traced.began;
