@@ -3,6 +3,9 @@ package app_test
 import (
 	"errors"
 	"fmt"
+	"io"
+	"os"
+	"os/exec"
 	"runtime"
 	"strings"
 	"testing"
@@ -125,7 +128,69 @@ func TestStallReportNamesTheGuiltyLine(t *testing.T) {
 		t.Errorf("want %s in %v", want, during)
 	}
 	err := stop()
-	if ended := report("loop stall ended"); err != nil || ended["request_id"] != during["request_id"] || ended["waited"] == nil {
+	if ended := report("loop stall ended"); err != nil || ended["request_id"] != during["request_id"] || ended["waited"] == nil || ended["cause"] == nil {
 		t.Errorf("shutdown: %v; log: %s", err, log)
+	}
+}
+
+// slowOutput takes a while over each write, as a pipe to a busy collector does.
+type slowOutput struct{ io.Writer }
+
+func (out slowOutput) Write(p []byte) (int, error) {
+	time.Sleep(10 * time.Millisecond)
+	return out.Writer.Write(p)
+}
+
+func TestLinesThatMayBeTheLastAreWrittenAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		log := new(sharedLog)
+		a := app.New(app.Config{LogOutput: slowOutput{log}})
+		written := func(message string, want bool) {
+			t.Helper()
+			if got := len(log.lines(message)) == 1; got != want {
+				t.Errorf("%q has been written: %t", message, got)
+			}
+		}
+		logPanic := func(message string) {
+			defer func() { _ = recover() }()
+			a.Log().Panic().Msg(message)
+		}
+		a.Get("/it", func(*app.Ctx) error {
+			logPanic("on the loop")
+			written("on the loop", false)
+			return nil
+		})
+		a.Log().Info().Msg("setting up")
+		written("setting up", true)
+
+		client := apptest.Start(t, a)
+		client.Get("/it")
+		a.Log().Error().Msg("serving")
+		written("serving", false)
+		logPanic("crashing")
+		written("serving", true)
+		written("crashing", true)
+
+		_ = client.Shutdown()
+		a.Log().Info().Msg("exiting")
+		written("exiting", true)
+	})
+}
+
+func TestFatalWritesTheWholeLog(t *testing.T) {
+	if os.Getenv("TEST_FATAL") != "" { // this is the child
+		a := app.New(app.Config{LogOutput: slowOutput{os.Stdout}})
+		a.Get("/it", func(c *app.Ctx) error {
+			c.Log().Info().Msg("last but one")
+			c.Log().Fatal().Msg("last")
+			return nil
+		})
+		apptest.Start(t, a).Get("/it")
+	}
+	cmd := exec.Command(os.Args[0], "-test.run=^TestFatalWritesTheWholeLog$")
+	cmd.Env = append(os.Environ(), "TEST_FATAL=1")
+	out, _ := cmd.Output()
+	if cmd.ProcessState.ExitCode() != 1 || strings.Count(string(out), `"message":"last`) != 2 {
+		t.Errorf("%v, after: %s", cmd.ProcessState, out)
 	}
 }

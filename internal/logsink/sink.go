@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -15,22 +16,37 @@ import (
 )
 
 // A flood of ordinary lines may fill only part of the backlog, which keeps room for
-// warnings and errors.
+// warnings and errors, and they keep room for a fatal line.
 const (
 	ordinaryBacklog = 4 << 20
-	fullBacklog     = 5 << 20
+	errorBacklog    = 5 << 20
+	fullBacklog     = 6 << 20
 	keptBuffer      = 64 << 10
+)
+
+// How long to wait for the output, when the process may be about to end.
+const (
+	lineWait   = time.Second
+	finishWait = 2 * time.Second
+	fatalWait  = 5 * time.Second
 )
 
 // A Sink copies lines into a bounded backlog, and a goroutine that exists while there is
 // one writes them out. A line that does not fit is dropped and counted, and the count is
 // logged when the output moves again.
 type Sink struct {
-	out io.Writer
+	// Waits, if set before the first line, reports whether a line of that level is to be written
+	// before its call returns, because the process may be about to end. The wait is at most a
+	// second, and after one in vain there are no more until the output has caught up.
+	Waits func(level zerolog.Level, finished bool) bool
+
+	out      io.Writer
+	finished atomic.Bool
 
 	mu         sync.Mutex
 	backlog    []byte
 	idle       chan struct{} // nil unless the goroutine is running; closed when it ends
+	stuck      bool          // a wait has timed out since the goroutine started
 	dropped    int64
 	unreported int64
 }
@@ -54,11 +70,23 @@ const timeFormat = "2006-01-02T15:04:05.000Z07:00"
 // Write queues a line of no particular level.
 func (s *Sink) Write(line []byte) (int, error) { return s.WriteLevel(zerolog.InfoLevel, line) }
 
-// WriteLevel queues a line. It neither blocks nor fails.
+// WriteLevel queues a line. It never fails, and blocks only as [Sink.Waits] says.
 func (s *Sink) WriteLevel(level zerolog.Level, line []byte) (int, error) {
+	stuck := s.queue(level, line)
+	if !stuck && s.Waits != nil && s.Waits(level, s.finished.Load()) {
+		s.flushFor(lineWait)
+	}
+	return len(line), nil
+}
+
+func (s *Sink) queue(level zerolog.Level, line []byte) (stuck bool) {
 	limit := ordinaryBacklog
-	if zerolog.WarnLevel <= level && level <= zerolog.PanicLevel {
+	switch level {
+	case zerolog.WarnLevel, zerolog.ErrorLevel, zerolog.PanicLevel:
+		limit = errorBacklog
+	case zerolog.FatalLevel:
 		limit = fullBacklog
+	default:
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -72,7 +100,7 @@ func (s *Sink) WriteLevel(level zerolog.Level, line []byte) (int, error) {
 		s.idle = make(chan struct{})
 		go s.drain()
 	}
-	return len(line), nil
+	return s.stuck
 }
 
 func (s *Sink) drain() {
@@ -84,7 +112,7 @@ func (s *Sink) drain() {
 		s.mu.Lock()
 		if len(s.backlog) == 0 && s.unreported == 0 {
 			close(s.idle)
-			s.idle = nil
+			s.idle, s.stuck = nil, false
 			s.mu.Unlock()
 			return
 		}
@@ -146,14 +174,28 @@ func (s *Sink) Flush(ctx context.Context) {
 		select {
 		case <-idle:
 		case <-ctx.Done():
+			s.mu.Lock()
+			s.stuck = s.idle != nil
+			s.mu.Unlock()
 		}
 	}
 }
 
-// Close flushes for up to a second. Zerolog calls it before a fatal line ends the process.
-func (s *Sink) Close() error {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+func (s *Sink) flushFor(d time.Duration) {
+	ctx, cancel := context.WithTimeout(context.Background(), d)
 	defer cancel()
 	s.Flush(ctx)
+}
+
+// Finish flushes for up to two seconds, at the end of the owner's work. Later lines are still
+// written, and [Sink.Waits] is told that they come after it.
+func (s *Sink) Finish() {
+	s.finished.Store(true)
+	s.flushFor(finishWait)
+}
+
+// Close flushes for up to five seconds. Zerolog calls it before a fatal line ends the process.
+func (s *Sink) Close() error {
+	s.flushFor(fatalWait)
 	return nil
 }

@@ -11,6 +11,8 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/rs/zerolog"
+
 	"github.com/oneloop-go/oneloop/internal/logsink"
 )
 
@@ -110,4 +112,26 @@ func TestReadableLayout(t *testing.T) {
 	if want := "WRN loop stalled n=3 ok=true route=\"GET /a\"\n    main.f\n        main.go:7\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
+}
+
+func TestAStuckOutputIsWaitedForOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		out := &gatedOutput{open: make(chan struct{})}
+		sink := logsink.New(out)
+		sink.Waits = func(zerolog.Level, bool) bool { return true }
+		log, began := sink.Logger(), time.Now()
+		for range 1200 {
+			log.Error().Msg(strings.Repeat("x", 5000))
+		}
+		log.WithLevel(zerolog.FatalLevel).Msg("fatal " + strings.Repeat("x", 5000))
+		if took := time.Since(began); took != time.Second || sink.Dropped() == 0 {
+			t.Errorf("it took %v, and dropped %d", took, sink.Dropped())
+		}
+		time.AfterFunc(3*time.Second, func() { close(out.open) })
+		sink.Close()
+		log.Info().Msg("caught up")
+		if text := out.String(); !strings.Contains(text, "fatal x") || !strings.Contains(text, "caught up") {
+			t.Errorf("the log ends with %q", text[max(len(text)-200, 0):])
+		}
+	})
 }
