@@ -2,7 +2,6 @@ package metrics
 
 import (
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
@@ -31,18 +30,15 @@ func (s *state) Collect(ch chan<- prometheus.Metric) {
 	now := l.Stats()
 	recent := now.Since(s.mark(now))
 	out.gauge("loop_lag_seconds", "How far behind the loop is now.", l.Lag().Seconds())
-	for _, q := range []float64{.5, .9, .99} {
-		out.with("quantile", strconv.FormatFloat(q, 'f', -1, 64)).
-			gauge("loop_delay_seconds", "How long a task would have waited for the loop, over the last minute or so.", recent.Delay.Quantile(q).Seconds())
-	}
-	out.gauge("loop_utilization_ratio", "The share of the last minute or so in which a task was running.", recent.Utilization())
+	ch <- delaySummary(now, recent)
+	out.gauge("loop_utilization_ratio", "The share of the time in which a task was running, "+sinceWindow, recent.Utilization())
 	out.counter("loop_busy_seconds_total", "Time in which a task was running.", now.Busy.Seconds())
 	out.gauge("loop_queued_tasks", "Tasks waiting for a turn.", float64(now.Tasks))
 	out.gauge("loop_suspended_tasks", "Tasks in an await.", float64(now.Suspended))
 	out.gauge("loop_timers", "Timers that are not yet due.", float64(now.Timers))
 	for _, label := range now.Labels {
 		route := out.with("route", label.Name)
-		route.counter("loop_time_seconds_total", "Time on the loop, in turns that have ended.", label.Time.Seconds())
+		route.counter("loop_time_seconds_total", "Time on the loop.", label.Time.Seconds())
 		route.counter("loop_turns_total", "Turns on the loop.", float64(label.Turns))
 		route.counter("loop_stalls_total", "Times that the loop was kept past the stall threshold.", float64(label.Stalls))
 	}
@@ -67,7 +63,23 @@ func (s *state) Collect(ch chan<- prometheus.Metric) {
 	out.counter("dropped_log_lines_total", "Lines that the log's output was too slow for.", float64(a.DroppedLogs))
 }
 
-const window = time.Minute
+const (
+	window      = time.Minute
+	sinceWindow = "since a scrape at least a minute ago."
+)
+
+var delay = prometheus.NewDesc("oneloop_loop_delay_seconds",
+	"How far behind the loop was, in each millisecond. The quantiles are for the time "+sinceWindow, nil, nil)
+
+// delaySummary counts each millisecond as one observation, so that the rate of its sum over
+// the rate of its count is the mean delay.
+func delaySummary(now, recent loop.Stats) prometheus.Metric {
+	quantiles := map[float64]float64{}
+	for _, q := range []float64{.5, .9, .99} {
+		quantiles[q] = recent.Delay.Quantile(q).Seconds()
+	}
+	return prometheus.MustNewConstSummary(delay, uint64(now.Uptime.Milliseconds()), now.Delay.Integral()*1000, quantiles)
+}
 
 // mark returns the newest snapshot that is a window old, or else the start. Measuring from the
 // last scrape instead would let one scraper hide a stall from another.
