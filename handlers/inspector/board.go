@@ -88,6 +88,16 @@ func (b *board) progress() *progress {
 	return &progress{Steps: len(r.steps) - r.opening, Full: r.cut != ""}
 }
 
+// peek returns the recording as if it ended now, and lets it go on.
+func (b *board) peek() *recording {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.recording.expire(time.Now())
+	r := *b.recording // steps are only ever appended
+	r.end(time.Now(), "")
+	return &r
+}
+
 // finish ends the recording and hands it over, or returns nil.
 func (b *board) finish() *recording {
 	b.mu.Lock()

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/oneloop-go/oneloop/loop"
 )
@@ -15,11 +17,12 @@ import (
 const replaySetting = "ONELOOP_REPLAY"
 
 // Run is [loop.Run], except that it records the run if the environment variable ONELOOP_REPLAY
-// names a file. It writes that file at the end, even if main fails: a name that ends in .html gets
-// a page that replays the run and needs no server, and one in .json the trace itself.
+// names a file. A name that ends in .html gets a page that replays the run and needs no server,
+// and one in .json the trace itself. The file is kept up to date during the run, so a program that
+// exits, crashes or is interrupted leaves one too.
 //
 // While it records, [os.Stdout] is replaced, so that the replay can show what was printed when.
-// The output still reaches the real one. Only one Run at a time may record.
+// The output still reaches the real one. The output of package log is wrapped too. Only one Run at a time may record.
 func Run(ctx context.Context, main func(*loop.Task) error) error {
 	name := strings.TrimSpace(os.Getenv(replaySetting)) // cmd.exe's "set X=a && b" leaves a space
 	if name == "" {
@@ -32,45 +35,99 @@ func Run(ctx context.Context, main func(*loop.Task) error) error {
 	if _, err := os.Stat(filepath.Dir(name)); err != nil {
 		return fmt.Errorf("inspector: the folder for %s: %w", replaySetting, err)
 	}
-
-	t, err := record(ctx, main)
-	if t == nil {
-		return err
+	file, err := os.Create(name)
+	if err != nil {
+		return fmt.Errorf("inspector: %s: %w", replaySetting, err)
 	}
-	if saveErr := save(t, name, ext); saveErr != nil {
-		return errors.Join(err, fmt.Errorf("inspector: %s: %w", replaySetting, saveErr))
+	r := &replay{loop: loop.New(loop.Options{}), board: newBoard(), sources: newSources(nil), file: file, page: ext == ".html"}
+	runErr := r.record(ctx, main)
+	if err := errors.Join(r.save(true), file.Close()); err != nil {
+		return errors.Join(runErr, fmt.Errorf("inspector: %s: %w", replaySetting, err))
 	}
-	return err
+	return runErr
 }
 
-// record returns no trace if main could not be run.
-func record(ctx context.Context, main func(*loop.Task) error) (*trace, error) {
-	b := newBoard()
-	out, err := tapStdout(b.print)
+// A replay is the recording of a whole run, and its file.
+type replay struct {
+	loop    *loop.Loop
+	board   *board
+	sources *sources
+	page    bool // as against a bare trace
+
+	mu   sync.Mutex
+	file *os.File
+}
+
+func (r *replay) record(ctx context.Context, main func(*loop.Task) error) error {
+	r.board.record(maxRunTime)
+	out, err := tapStdout(r.board.print)
 	if err != nil {
-		return nil, fmt.Errorf("inspector: %w", err)
+		return fmt.Errorf("inspector: %w", err)
 	}
-	l := loop.New(loop.Options{})
-	b.record(maxRunTime)
-	stop, err := l.Trace(func(m loop.Move) {
+	defer out.close()
+	stop, err := r.loop.Trace(func(m loop.Move) {
 		out.drain()
-		b.follow(m)
+		r.board.follow(m)
 	})
-	if err == nil {
-		err = l.Run(ctx, main)
-		stop()
-	}
-	out.close()
-	return newTrace(programName(), b.finish(), l, newSources(nil)), err
-}
-
-func save(t *trace, name, ext string) error {
-	if ext == ".html" {
-		return os.WriteFile(name, render(pageData{Trace: t}), 0o644)
-	}
-	text, err := json.Marshal(t)
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(name, text, 0o644)
+	defer stop()
+
+	// A fault in saving is reported by the last save.
+	defer tapLog(func(fatal bool) {
+		if out.drain(); fatal {
+			_ = r.save(false)
+		}
+	})()
+	defer r.keepSaved()()
+	return r.loop.Run(ctx, main)
+}
+
+// keepSaved saves now, and then as the recording grows. Nothing runs at os.Exit or a crash, and
+// catching signals would take them from the program. Saving takes at most a tenth of the time.
+func (r *replay) keepSaved() (stop func()) {
+	_ = r.save(false)
+	ctx, cancel := context.WithCancel(context.Background())
+	var saver sync.WaitGroup
+	saver.Go(func() {
+		var saved progress
+		for savedAt, pause := time.Now(), checkInterval; !saved.Full; {
+			select {
+			case <-time.After(pause):
+			case <-ctx.Done():
+				return
+			}
+			pause = checkInterval
+			if p := *r.board.progress(); p != saved || time.Since(savedAt) >= time.Second { // a long turn grows too
+				saved, savedAt = p, time.Now()
+				_ = r.save(false)
+				pause = max(pause, 9*time.Since(savedAt))
+			}
+		}
+	})
+	return func() {
+		cancel()
+		saver.Wait()
+	}
+}
+
+// save writes over the last save, so that the file is never empty and there is no second one to
+// leave behind.
+func (r *replay) save(finished bool) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	t := newTrace(programName(), r.board.peek(), r.loop, r.sources)
+	t.Unfinished = !finished
+	var text []byte
+	var err error
+	if r.page {
+		text = render(pageData{Trace: t})
+	} else if text, err = json.Marshal(t); err != nil {
+		return err
+	}
+	if _, err := r.file.WriteAt(text, 0); err != nil {
+		return err
+	}
+	return r.file.Truncate(int64(len(text)))
 }

@@ -7,27 +7,38 @@ import (
 	"time"
 )
 
+// checkInterval is how often a recorded run is checked for new output and steps.
+const checkInterval = 10 * time.Millisecond
+
 // A tap stands between the program and its standard output. It is a file and not a pipe, because a
 // file can be read to its end without waiting: all that was printed before a move comes before it.
 type tap struct {
-	stdout, file *os.File
-	printed      func(string)
-	closing      chan struct{}
-	ticker       sync.WaitGroup
+	stdout  *os.File
+	spool   *spool
+	printed func(string)
+	closing chan struct{}
+	ticker  sync.WaitGroup
 
 	mu   sync.Mutex
 	read int64
 }
 
+// A spool is a temporary file that is gone when the process ends, however it does.
+type spool struct {
+	*os.File
+	passed  func(offset int64) // notes how much of it has reached standard output
+	release func()
+}
+
 func tapStdout(printed func(string)) (*tap, error) {
-	file, err := os.CreateTemp("", "oneloop-output-")
+	spool, err := newSpool(os.Stdout)
 	if err != nil {
 		return nil, err
 	}
-	t := &tap{stdout: os.Stdout, file: file, printed: printed, closing: make(chan struct{})}
-	os.Stdout = file
+	t := &tap{stdout: os.Stdout, spool: spool, printed: printed, closing: make(chan struct{})}
+	os.Stdout = spool.File
 	t.ticker.Go(func() { // so that a line appears when it is printed, even if no move follows
-		for tick := time.Tick(10 * time.Millisecond); ; {
+		for tick := time.Tick(checkInterval); ; {
 			select {
 			case <-tick:
 				t.drain()
@@ -43,13 +54,14 @@ func tapStdout(printed func(string)) (*tap, error) {
 func (t *tap) drain() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	info, err := t.file.Stat()
+	info, err := t.spool.Stat()
 	if err != nil || info.Size() == t.read {
 		return
 	}
-	text, _ := io.ReadAll(io.NewSectionReader(t.file, t.read, info.Size()-t.read)) // the next call gets any rest
+	text, _ := io.ReadAll(io.NewSectionReader(t.spool, t.read, info.Size()-t.read)) // the next call gets any rest
 	t.read += int64(len(text))
 	_, _ = t.stdout.Write(text) // as with fmt.Println, nobody asks
+	t.spool.passed(t.read)
 	t.printed(string(text))
 }
 
@@ -58,6 +70,6 @@ func (t *tap) close() {
 	t.ticker.Wait()
 	os.Stdout = t.stdout
 	t.drain()
-	_ = t.file.Close()
-	_ = os.Remove(t.file.Name())
+	t.spool.release()
+	_ = t.spool.Close()
 }

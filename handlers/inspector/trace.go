@@ -17,6 +17,7 @@ type trace struct {
 	Began      time.Time `json:"began"`
 	DurationMS float64   `json:"duration_ms"`
 	Cut        string    `json:"cut,omitempty"`
+	Unfinished bool      `json:"unfinished,omitzero"`
 	Opening    int       `json:"opening"`
 	scene
 }

@@ -9,7 +9,8 @@ const eventAt = (step) => (step > 0 ? replay.trace.events[replay.trace.opening +
 function startReplay(trace) {
   Object.assign(replay, { trace, links: neighbours(trace), step: 0 });
   $("#position").max = lastStep();
-  $("#cut").textContent = trace.cut ? `the recording stopped at its limit of ${trace.cut}` : "";
+  $("#cut").textContent = trace.cut ? `the recording stopped at its limit of ${trace.cut}` :
+    trace.unfinished ? "the program had not finished; its last steps may be missing" : "";
   $("#output").hidden = !trace.events.some((event) => event.output);
   $("#long").disabled = !trace.events.some(endsLongTurn);
   showView("replay");
