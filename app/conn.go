@@ -187,6 +187,9 @@ func (c *conn) stopSending() {
 
 // discardRest waits, within bounds, for the client to stop sending.
 func (c *conn) discardRest() {
+	if c.surplus {
+		c.socket.grace = 0 // it has had its answer, and a health check may be queued behind it
+	}
 	c.socket.expectClose()
 	_, _ = io.CopyN(io.Discard, &c.socket, mostDiscarded)
 }

@@ -30,7 +30,9 @@ type socket struct {
 	unsent   bool // fasthttp may have some of a response in its buffer
 
 	reads, writes pace
-	pacedWrites   bool // the response is large, or has had to wait
+	pacedWrites   bool          // the response is large, or has had to wait
+	sent          int64         // over the connection's life
+	grace         time.Duration // how long it may be idle before it is overdue
 
 	// mu guards the read deadline, which shutdown and the disconnect watcher also move.
 	mu      sync.Mutex
@@ -56,6 +58,8 @@ const (
 	byteAllowance = 4 * time.Millisecond
 	// lastCall is how long shutdown leaves for a request that is already on its way.
 	lastCall = 50 * time.Millisecond
+	// longestSendQueue is how many bytes the kernel may hold that it cannot send yet.
+	longestSendQueue = 128 << 10
 )
 
 // longAgo is a deadline that has passed.
@@ -65,6 +69,7 @@ var errMuted = errors.New("app: the connection is closing")
 
 func (s *socket) init(raw net.Conn, config *Config) {
 	s.Conn, s.config, s.lastRead = raw, config, time.Now()
+	s.grace = idleGrace
 	s.expectRequest(config.ReadTimeout)
 }
 
@@ -131,7 +136,7 @@ func (s *socket) armRead(now time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.waiting = s.phase <= inHead; s.waiting {
-		s.reads.beginUntil(s.phaseBy.Add(idleGrace - s.most))
+		s.reads.beginUntil(s.phaseBy.Add(s.grace - s.most))
 	} else {
 		s.reads.begin(now)
 	}
@@ -208,6 +213,10 @@ func (s *socket) cut() {
 // timeout finds any room at all. Neither Windows nor a listener's own TLS can resume a
 // write that has timed out, and they get small writes instead.
 func (s *socket) Write(p []byte) (written int, err error) {
+	before := s.sent
+	if s.sent += int64(len(p)); before <= longestSendQueue && s.sent > longestSendQueue {
+		limitSendQueue(s.Conn) // most connections never send enough to be worth the system call
+	}
 	timeout, piece := s.config.WriteTimeout, len(p)
 	_, secure := s.Conn.(*tls.Conn)
 	resumes := !secure && runtime.GOOS != "windows"

@@ -1,0 +1,7 @@
+//go:build !linux && !darwin
+
+package app
+
+import "net"
+
+func limitSendQueue(net.Conn) {}
