@@ -178,11 +178,11 @@ func lengths(name, param string) (least, most *int, ok bool) {
 	case "gt":
 		least = new(max(n+1, 0))
 	case "max", "lte":
-		most = new(max(n, 0))
+		most = &n
 	case "lt":
-		most = new(max(n-1, 0))
+		most = new(n - 1)
 	case "len", "eq":
-		least, most = new(max(n, 0)), new(max(n, 0))
+		least, most = &n, &n
 	}
 	return least, most, least != nil || most != nil
 }
@@ -234,8 +234,8 @@ func (sub *subject) numberRule(name, param string) *schema {
 	if d, err := time.ParseDuration(param); err == nil && sub.typ == durationType {
 		n = float64(d)
 	}
-	if math.IsNaN(n) || math.IsInf(n, 0) || !isFloat(sub.typ) && math.Abs(n) >= 1<<53 {
-		return nil // a keyword holds a finite float64, which would round it
+	if math.IsNaN(n) || math.Abs(n) >= 1<<53 {
+		return nil // a keyword holds a float64, which may have rounded it
 	}
 	switch name {
 	case "min", "gte":

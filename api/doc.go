@@ -24,7 +24,8 @@
 //	doc       a description, for the document
 //	example   a value, for the document
 //
-// A request with bad values gets a 422 that lists them all, up to 100.
+// A rule that cannot work on its field is a panic at setup, and so is a tag such as enum or cookie
+// that would be ignored. A request with bad values gets a 422 that lists them all, up to 100.
 //
 // # Outputs
 //

@@ -128,6 +128,11 @@ func validatorOf(t *testing.T, text string) validator.Validator {
 // schemaAt compiles the schema that a path of member names leads to in a document.
 func schemaAt(t *testing.T, document string, path ...string) func(value string) error {
 	t.Helper()
+	return compileAt(t, compilerOf(t, document), path...)
+}
+
+func compilerOf(t *testing.T, document string) *jsonschema.Compiler {
+	t.Helper()
 	doc, err := jsonschema.UnmarshalJSON(strings.NewReader(document))
 	compiler := jsonschema.NewCompiler()
 	compiler.AssertFormat()
@@ -135,6 +140,11 @@ func schemaAt(t *testing.T, document string, path ...string) func(value string) 
 	if err != nil || compiler.AddResource("urn:api", doc) != nil {
 		t.Fatal("unusable document", err)
 	}
+	return compiler
+}
+
+func compileAt(t *testing.T, compiler *jsonschema.Compiler, path ...string) func(value string) error {
+	t.Helper()
 	location := "urn:api#"
 	for _, name := range path {
 		location += "/" + strings.ReplaceAll(name, "/", "~1")

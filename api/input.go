@@ -33,6 +33,7 @@ type input struct {
 	body   *body // nil if there is no JSON body
 
 	hasQuery, hasForm, hasFiles bool
+	refusesNulls                bool // somewhere in the body
 }
 
 type param struct {
@@ -87,7 +88,9 @@ func (ts *types) planInput(t reflect.Type, pathNames []string) (*input, error) {
 		if err != nil || root.kind == object && len(root.fields) == 0 {
 			return &input{root: root}, err
 		}
-		return &input{root: root, body: newBody(root, nil)}, nil
+		plan := &input{root: root}
+		plan.setBody(root, nil)
+		return plan, nil
 	}
 	if t.Kind() == reflect.Pointer {
 		return nil, fmt.Errorf("take the input as a %v, not as a pointer", indirect(t))
@@ -121,13 +124,17 @@ func (plan *input) add(ts *types, f *field, pathNames []string) (err error) {
 		}
 		f.in = inBody
 		if f.shape, err = ts.build(f.Type, inbound); err == nil {
-			plan.body = newBody(f.shape, f)
+			plan.setBody(f.shape, f)
 		}
 	default:
 		return errors.New("it comes from nowhere; tag it path, query, header or form, or move it into a struct in an untagged field named Body")
 	}
 	plan.root.fields = append(plan.root.fields, f)
 	return err
+}
+
+func (plan *input) setBody(s *shape, f *field) {
+	plan.body, plan.refusesNulls = newBody(s, f), s.reaches(func(s *shape) bool { return s.refusesNulls })
 }
 
 func (plan *input) addParam(f *field, pathNames []string) (err error) {
@@ -216,6 +223,10 @@ func (plan *input) bind(k *checker, c *app.Ctx, payload app.Payload, v reflect.V
 		if err := plan.body.bind(k, payload, v); err != nil {
 			return err
 		}
+	}
+	if plan.refusesNulls && !payload.Empty() {
+		data, _ := payload.JSON() // bind has had it
+		k.findNulls(data, plan.body.shape)
 	}
 	switch {
 	case plan.params != nil:

@@ -35,7 +35,7 @@ var (
 	isRepeat     = regexp.MustCompile(`^([*+?]|` + countSyntax + `)$`).MatchString
 	isAssertion  = regexp.MustCompile(`^([$^]|\\[bB])$`).MatchString
 	isSet        = regexp.MustCompile(`^\\[dDsSwWpP]`).MatchString
-	sharedEscape = regexp.MustCompile(`^\\([dDsSwWbBfnrtv0^$\\.*+?()[\]{}|/]|x[[:xdigit:]]{2})$`).MatchString
+	sharedEscape = regexp.MustCompile(`^\\([dDsSwWbBfnrtv^$\\.*+?()[\]{}|/]|x[[:xdigit:]]{2})$`).MatchString
 )
 
 func compilePattern(source string) (*pattern, error) {
@@ -103,6 +103,8 @@ func (w *patternWriter) token(token string) {
 func (w *patternWriter) escape(token string) {
 	_, isCategory := unicode.Categories[strings.Trim(token[2:], "{}")]
 	switch {
+	case token == `\0`:
+		w.keep(`\x00`) // JavaScript refuses a digit after it
 	case sharedEscape(token), isSet(token) && token[2] == '{' && isCategory:
 		w.keep(token)
 	case len(token) == 2 && !unicode.IsLetter(rune(token[1])) && !unicode.IsDigit(rune(token[1])):

@@ -156,6 +156,38 @@ func TestMistakesPanicAtRegistration(t *testing.T) {
 			A string `validate:"eqfield=b"`
 		}], `has no field b`},
 		{post[struct {
+			A optional[string] `validate:"omitempty,email"`
+		}], `give it a method ValidatorValue`},
+		{post[struct {
+			A nullable[string] `validate:"omitempty,max=3"`
+		}], `give it a method ValidatorValue`},
+		{post[struct {
+			A nullable[string] `pattern:"^a"`
+		}], `give it a method ValidatorValue`},
+		{post[struct {
+			A checked[string] `validate:"omitempty,max=few"`
+		}], `it does not work on a string`},
+		{post[struct {
+			A blank[string] `validate:"required_with=B"`
+			B string
+		}], `return a nil pointer instead`},
+		{post[struct {
+			A string `cookie:"sid"`
+		}], `its cookie tag would be ignored; remove it, and use c.Cookie`},
+		{post[struct {
+			A string `cookie:"sid"`
+			B string `query:"b"`
+		}], `its cookie tag would be ignored`},
+		{post[struct {
+			A string `query:"a" enum:"a,b"`
+		}], `use validate:"oneof=a b"`},
+		{post[[]struct {
+			A string `validate:"required" minLength:"3"`
+		}], `its minLength tag would be ignored; remove it, and use validate:"min=N"`},
+		{post[struct {
+			A string `pattern:"\\p{Greek}"`
+		}], `its pattern has \p{Greek}, which JSON Schema reads differently; use a category`},
+		{post[struct {
 			A string `pattern:"("`
 		}], `missing closing )`},
 		{post[struct {

@@ -24,6 +24,8 @@ type shape struct {
 	elem   *shape   // of a pointer, a list or a dict
 	fields []*field // of an object, with those of embedded structs
 
+	refusesNulls bool // as the items of a list or a dict
+
 	schema   *jsonschema.Resolved // a leaf's own, if its values are checked against it
 	hasRules bool                 // it has such a schema, or some field has rules of its own
 	nested   []*field             // the fields with rules or defaults further in
@@ -165,6 +167,7 @@ func (ts *types) build(t reflect.Type, way direction) (s *shape, err error) {
 	default:
 		return nil, fmt.Errorf("JSON cannot hold a %v; use another type, or tag the field json:\"-\"", t)
 	}
+	s.refusesNulls = s.kind != pointer && !takesNull(t.Elem())
 	s.elem, err = ts.build(t.Elem(), way)
 	return s, err
 }
@@ -276,11 +279,11 @@ func (f *field) readJSONTag() error {
 	parts := strings.Split(tag, ",")
 	f.name = cmp.Or(parts[0], f.Name)
 	for _, option := range parts[1:] {
-		switch t := indirect(f.Type); option {
+		switch t := f.Type; option {
 		case "omitempty", "omitzero":
 			f.omitted, f.omitsNil = true, true
 		case "string":
-			f.quoted = isScalar(t)
+			f.quoted = isScalar(t) || t.Kind() == reflect.Pointer && isScalar(t.Elem())
 		default:
 			return errors.New("its json tag may have only the options omitempty, omitzero and string")
 		}

@@ -136,7 +136,7 @@ func parseTag(v reflect.Value, text string) (reason string) {
 	if parse := parserFor(v.Type()); parse != nil {
 		return parse(v, text)
 	}
-	if !isRepeated(v.Type()) || parserFor(v.Type().Elem()) == nil {
+	if !isRepeated(v.Type()) || isBytes(v.Type()) && ownJSON(v.Type(), inbound) || parserFor(v.Type().Elem()) == nil {
 		return "works only on a scalar or a slice of them"
 	}
 	items := strings.FieldsFunc(text, func(r rune) bool { return r == ',' })

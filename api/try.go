@@ -111,6 +111,8 @@ func checkFit(t reflect.Type, name, param string) error {
 		return errors.New("write each choice as a plain integer, with spaces between them")
 	case comparisons[name] != "" && isTime(t) && param != "":
 		return errors.New("on a time it compares with the present, and takes no parameter; add another limit with api.Rule")
+	case isNegativeLength(t, name, param):
+		return errors.New("no length is below 0; raise the limit")
 	case t.Kind() == reflect.String, name == "isdefault",
 		comparisons[name] != "" && !hidesItems(t),
 		isNumber(t) && slices.Contains(numberRules, name),
@@ -122,6 +124,14 @@ func checkFit(t reflect.Type, name, param string) error {
 		return fmt.Errorf("it needs a string, not a %v; to check each item, put dive before it", t)
 	}
 	return fmt.Errorf("it needs a string, not a %v", t)
+}
+
+func isNegativeLength(t reflect.Type, name, param string) bool {
+	if name == "ne" {
+		name = "eq"
+	}
+	_, most, _ := lengths(name, param)
+	return most != nil && *most < 0 && (isContainer(t) || t.Kind() == reflect.String && name != "eq")
 }
 
 func isPlainInteger(text string) bool {
