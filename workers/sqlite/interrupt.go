@@ -3,64 +3,35 @@ package sqlite
 import (
 	"context"
 	"database/sql/driver"
-	"errors"
 	"reflect"
 
 	"modernc.org/libc"
 	sqlite3 "modernc.org/sqlite/lib"
 )
 
-// The driver interrupts a cancelled query only until its first row. After that, a search for the
-// next row would keep its connection and a core for however long it took. These wrappers
-// interrupt that too.
-
-type connector struct{ driver.Connector }
-
-type driverConn interface {
-	driver.Conn
-	driver.ConnBeginTx
-	driver.ConnPrepareContext
-	driver.ExecerContext
-	driver.QueryerContext
-	driver.Pinger
-	driver.SessionResetter
-	driver.Validator
-}
-
-type conn struct {
-	driverConn
-	handle uintptr // the sqlite3 *, which the driver does not export
-}
-
-func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
-	opened, err := c.Connector.Connect(ctx)
-	if err != nil {
-		return nil, err
+// handleOf returns a connection's sqlite3 *, which the driver does not export.
+func handleOf(c driver.Conn) (uintptr, bool) {
+	handle := reflect.ValueOf(c).Elem().FieldByName("db")
+	if handle.Kind() != reflect.Uintptr {
+		return 0, false
 	}
-	handle := reflect.ValueOf(opened).Elem().FieldByName("db")
-	if inner, ok := opened.(driverConn); ok && handle.Kind() == reflect.Uintptr {
-		return &conn{inner, uintptr(handle.Uint())}, nil
-	}
-	opened.Close()
-	return nil, errors.New("this version of modernc.org/sqlite is not supported; use the one that oneloop requires")
+	return uintptr(handle.Uint()), true
 }
 
-// Unwrap returns the driver's own connection, for the function given to sql.Conn.Raw.
-func (c *conn) Unwrap() driver.Conn { return c.driverConn }
-
-func (c *conn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
-	opened, err := c.driverConn.QueryContext(ctx, query, args)
-	if err != nil || ctx.Done() == nil {
-		return opened, err
+// interruptible makes ctx interrupt the search for any row. The driver does so only until the
+// first, after which a cancelled query would keep its connection and a core for however long it took.
+func interruptible(ctx context.Context, handle uintptr, opened driver.Rows) driver.Rows {
+	if ctx.Done() == nil {
+		return opened
 	}
 	r := &rows{driverRows: opened.(driverRows), interrupted: make(chan struct{})}
 	r.unwatch = context.AfterFunc(ctx, func() {
 		tls := libc.NewTLS()
-		sqlite3.Xsqlite3_interrupt(tls, c.handle)
+		sqlite3.Xsqlite3_interrupt(tls, handle)
 		tls.Close()
 		close(r.interrupted)
 	})
-	return r, nil
+	return r
 }
 
 type driverRows interface {

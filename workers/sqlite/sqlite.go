@@ -13,11 +13,14 @@ import (
 	"modernc.org/sqlite"
 )
 
-const connections = 32
+const (
+	connections = 32
+	lockWait    = 10 * time.Second
+)
 
 var settings = url.Values{
 	"_pragma": {
-		"busy_timeout(10000)",
+		fmt.Sprintf("busy_timeout(%d)", lockWait.Milliseconds()),
 		"foreign_keys(1)",
 		"journal_mode(WAL)",
 		"journal_size_limit(67108864)", // the log grows while a long read lasts; this shrinks it again
@@ -33,6 +36,9 @@ var settings = url.Values{
 //
 // The database has a write-ahead log, enforces foreign keys, stores times in UTC, and waits up to
 // ten seconds for another writer. It has up to 32 connections. The caller closes it.
+//
+// A time.Time argument that is one side of a comparison is compared as an instant, whether the
+// other side was stored from an argument or by SQLite's own date functions.
 func Open(path string) (*sql.DB, error) {
 	if path == "" || path == ":memory:" {
 		return nil, errors.New("sqlite: a database in memory cannot be shared by connections; give the path of a file")

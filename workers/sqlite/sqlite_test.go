@@ -106,3 +106,46 @@ func increment(db *sql.DB) error {
 	}
 	return tx.Commit()
 }
+
+// Each Open has connections of its own, which lock the file as those of another process would.
+func TestOpenersOfANewFileTakeTurns(t *testing.T) {
+	for range 60 {
+		path := filepath.Join(t.TempDir(), "new.db")
+		var openers sync.WaitGroup
+		for range 3 {
+			openers.Go(func() {
+				db, err := sqlite.Open(path)
+				if err != nil {
+					t.Error(err)
+					return
+				}
+				defer db.Close()
+				want(t, db, []string{"wal"}, "pragma journal_mode")
+			})
+		}
+		openers.Wait()
+	}
+}
+
+func TestTransactionThatSQLiteEndsCommitsNothing(t *testing.T) {
+	db := sqltest.SQLite(t)
+	sqltest.Exec(t, db, `create table t (n unique); create trigger no_zero before insert on t when new.n = 0 begin select raise(rollback, 'zero'); end`)
+	for _, ending := range []string{"insert or rollback into t values (1)", "insert into t values (0)", "rollback; insert into t values (3)", "commit"} {
+		tx, err := db.Begin()
+		if err != nil {
+			t.Fatal(err)
+		}
+		insert, err := tx.Prepare("insert into t values ($1)")
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, before := insert.Exec(1)
+		_, ended := tx.Exec(ending)
+		_, after := insert.Exec(2)
+		insert.Close()
+		if committed := tx.Commit(); before != nil || ended == nil || after == nil || committed == nil {
+			t.Errorf("%s: got %v, %v, %v, %v", ending, before, ended, after, committed)
+		}
+		want(t, db, []int(nil), "select n from t")
+	}
+}
