@@ -13,8 +13,8 @@ import (
 	"github.com/oneloop-go/oneloop/workers"
 )
 
-// Query is the source of a query's rows. T is as for [workers.QueryOne]. The arguments are copied
-// before it returns, one level deep; what lies deeper is handed over.
+// Query is the source of a query's rows. T and the copying of the arguments are as for
+// [workers.QueryOne].
 //
 // Each reading holds one of db's connections, and readings may hold three quarters of them, or 32
 // if db has no limit. One more waits up to five seconds, and then fails with

@@ -278,3 +278,23 @@ func BenchmarkQuerySQLiteToNDJSON(b *testing.B) {
 	measure("struct", export(streaming.NDJSON(streaming.Query[queriedUser](db, query))))
 	measure("Row", export(streaming.NDJSON(streaming.Query[workers.Row](db, query))))
 }
+
+func TestQueryExportsArrays(t *testing.T) {
+	db := sqltest.Postgres(t)
+	const query, cell = `select array['oak', 'a,b'] as tags`, "tags\n" + `"[""oak"",""a,b""]"` + "\n"
+	type tagged struct {
+		Tags []string `json:"tags"`
+	}
+	for _, tc := range []struct {
+		body streaming.Body
+		want string
+	}{
+		{streaming.JSON(streaming.Query[workers.Row](db, query)), `[{"tags":["oak","a,b"]}]`},
+		{streaming.CSV(streaming.Query[workers.Row](db, query)), cell},
+		{streaming.CSV(streaming.Query[tagged](db, query)), cell},
+	} {
+		if got, err := render(t, tc.body); got != tc.want || err != nil {
+			t.Errorf("got %q, %v; want %q", got, err, tc.want)
+		}
+	}
+}

@@ -10,7 +10,8 @@ import (
 // in the columns' order.
 //
 // A value from a query is nil, an int64, a float64, a bool, a string, a []byte, a time.Time in UTC,
-// a json.Number for an exact decimal, or a json.RawMessage for a JSON column.
+// a json.Number for an exact decimal, a json.RawMessage for a JSON column, or a []any of these for
+// a PostgreSQL array.
 type Row struct {
 	Columns []string // shared by the rows of one query: do not change it
 	Values  []any

@@ -35,3 +35,23 @@ func TestSnapshotNamesABadArgument(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestSnapshotCopiesAtAnyDepth(t *testing.T) {
+	type document struct{ Members map[string]any }
+	build := func(n int) []any {
+		return []any{[][]int{{n}}, []*int{&n, nil}, &[]int{n}, document{map[string]any{"list": []int{n}}}}
+	}
+	args := build(1)
+	got, err := sqlscan.Snapshot(args)
+	args[0].([][]int)[0][0], *args[1].([]*int)[0], (*args[2].(*[]int))[0] = 2, 2, 2
+	args[3].(document).Members["list"].([]int)[0] = 2
+	if err != nil || !reflect.DeepEqual(got, build(1)) {
+		t.Errorf("got %v, %v", got, err)
+	}
+
+	cycle := make([]any, 2)
+	cycle[0], cycle[1] = cycle, cycle
+	if _, err := sqlscan.Snapshot([]any{cycle}); err == nil {
+		t.Error("a slice that holds itself was accepted")
+	}
+}

@@ -20,14 +20,20 @@ var (
 )
 
 // setterFor returns nil if t is not a single value.
-func setterFor(t reflect.Type) setter {
+func setterFor(t reflect.Type) setter { return setterWithin(t, maxDimensions+2) }
+
+// setterWithin follows at most depth pointers and slices, since a type may contain itself.
+func setterWithin(t reflect.Type, depth int) setter {
+	if depth < 0 {
+		return nil
+	}
 	switch t {
 	case timeType:
 		return setTime
 	case reflect.TypeFor[sql.NullTime](), reflect.TypeFor[sql.Null[time.Time]]():
 		return setNullTime
 	}
-	if reflect.PointerTo(t).Implements(reflect.TypeFor[sql.Scanner]()) {
+	if isScanner(t) {
 		return func(dst reflect.Value, src any) error { return dst.Addr().Interface().(sql.Scanner).Scan(inUTC(src)) }
 	}
 	switch t.Kind() {
@@ -45,12 +51,15 @@ func setterFor(t reflect.Type) setter {
 		if t.Elem().Kind() == reflect.Uint8 {
 			return setBytes
 		}
+		if set := setterWithin(t.Elem(), depth-1); set != nil {
+			return sliceSetter(set)
+		}
 	case reflect.Interface:
 		if t.NumMethod() == 0 {
 			return setAny
 		}
 	case reflect.Pointer:
-		if set := setterFor(t.Elem()); set != nil {
+		if set := setterWithin(t.Elem(), depth-1); set != nil {
 			return func(dst reflect.Value, src any) error {
 				if src == nil {
 					return nil
@@ -61,6 +70,10 @@ func setterFor(t reflect.Type) setter {
 		}
 	}
 	return nil
+}
+
+func isScanner(t reflect.Type) bool {
+	return reflect.PointerTo(t).Implements(reflect.TypeFor[sql.Scanner]())
 }
 
 // as converts src by the rules of database/sql.
@@ -178,8 +191,12 @@ func inUTC(src any) any {
 	return src
 }
 
-// timeLayouts are those of SQLite's date functions. Parsing accepts a fraction after the seconds.
-var timeLayouts = []string{"2006-01-02 15:04:05Z07:00", time.DateTime, time.DateOnly, "2006-01-02 15:04Z07:00", "2006-01-02 15:04"}
+// timeLayouts are those of SQLite's date functions, and then of PostgreSQL's arrays. Parsing
+// accepts a fraction after the seconds.
+var timeLayouts = []string{
+	"2006-01-02 15:04:05Z07:00", time.DateTime, time.DateOnly, "2006-01-02 15:04Z07:00", "2006-01-02 15:04",
+	"2006-01-02 15:04:05Z07", "2006-01-02 15:04:05Z07:00:00",
+}
 
 // instant turns text that is a time into one. SQLite has only text for the value of an expression.
 func instant(src any) any {

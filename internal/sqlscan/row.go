@@ -34,6 +34,9 @@ func (r *Reader[T]) planRow(dst *row) error {
 // refinerFor returns what gives a value its column's declared type, where a driver does not.
 // A value that does not fit, as any may in SQLite, is left as it is.
 func refinerFor(declared string) func(any) any {
+	if element, ok := strings.CutPrefix(declared, "_"); ok {
+		return arrayOf(element, refinerFor(element))
+	}
 	switch name, _, _ := strings.Cut(declared, "("); strings.TrimSpace(name) {
 	case "BOOL", "BOOLEAN":
 		return truth

@@ -77,6 +77,11 @@ func (r *Reader[T]) planFields(row reflect.Value) error {
 		if setters[i] = setterFor(target.Type()); setters[i] == nil {
 			return fmt.Errorf("sql: column %q cannot be read into %s, which is no sql.Scanner", r.names[i], target.Type())
 		}
+		if t := target.Type(); isSlice(t) || t.Kind() == reflect.Interface {
+			if setters[i], err = r.planArray(i, t, setters[i]); err != nil {
+				return err
+			}
+		}
 	}
 	r.fill = func() error {
 		for i, set := range setters {
