@@ -5,25 +5,28 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"regexp"
-	"strings"
 	"time"
 
+	"github.com/oneloop-go/oneloop/internal/sqlgate"
 	"github.com/oneloop-go/oneloop/internal/sqlscan"
 	"github.com/oneloop-go/oneloop/loop"
 )
 
+// ErrOutcomeUnknown means that the connection to PostgreSQL was lost or cut while a commit, or a
+// write outside a transaction, was under way. It took effect wholly or not at all, so look before
+// you repeat it.
+var ErrOutcomeUnknown = errors.New("it is unknown whether the write was committed")
+
 // QueryOne gives the first row of a query, or fails with [sql.ErrNoRows]. Loop only.
 //
 // T is a struct with a field for each column, a single value such as an int or a [sql.Scanner],
-// or [Row]. A field is named by its db tag, or else its json tag, or else itself; case and
-// underscores do not count.
+// a slice for a PostgreSQL array, or [Row]. A field is named by its db tag, or else its json tag, or
+// else itself; case and underscores do not count.
 //
-// The arguments are copied before it returns, one level deep. What lies deeper, such as the
-// slices in a slice, is borrowed until the promise has settled.
+// The arguments are copied before it returns, apart from what a struct's unexported fields refer to.
 func QueryOne[T any](c loop.Context, db *sql.DB, query string, args ...any) *loop.Promise[T] {
 	loop.MustHold(c, "workers.QueryOne")
-	return statement(c, db, mayWrite(query), args, func(ctx context.Context, args []any) (T, error) {
+	return statement(c, db, sqlgate.MayWrite(query), args, func(ctx context.Context, args []any) (T, error) {
 		return ScanOne[T](ctx, db, query, args...)
 	})
 }
@@ -31,7 +34,7 @@ func QueryOne[T any](c loop.Context, db *sql.DB, query string, args ...any) *loo
 // QueryAll is [QueryOne] for every row. They are all held in memory, so bound the query, or stream it.
 func QueryAll[T any](c loop.Context, db *sql.DB, query string, args ...any) *loop.Promise[[]T] {
 	loop.MustHold(c, "workers.QueryAll")
-	return statement(c, db, mayWrite(query), args, func(ctx context.Context, args []any) ([]T, error) {
+	return statement(c, db, sqlgate.MayWrite(query), args, func(ctx context.Context, args []any) ([]T, error) {
 		return ScanAll[T](ctx, db, query, args...)
 	})
 }
@@ -54,24 +57,20 @@ func Exec(c loop.Context, db *sql.DB, query string, args ...any) *loop.Promise[i
 
 // Tx runs a whole transaction as one job. Call it on the loop; job runs off it, and must use tx
 // and not db. The transaction is rolled back if job fails or panics, or has been cancelled by the
-// time it returns. Otherwise it is committed, and nothing interrupts that.
+// time it returns. Otherwise it is committed, and no cancellation interrupts that. A commit that
+// gets no answer fails with [ErrOutcomeUnknown].
 func Tx[T any](c loop.Context, db *sql.DB, job func(ctx context.Context, tx *sql.Tx) (T, error)) *loop.Promise[T] {
 	loop.MustHold(c, "workers.Tx")
 	return databaseJob(c, db, true, func(ctx context.Context) (none T, _ error) {
-		// Drivers commit under the context that began the transaction, so it obeys ctx only until then.
-		lasting, abort := context.WithCancel(context.WithoutCancel(ctx))
-		defer abort()
-		detach := context.AfterFunc(ctx, abort)
-		tx, err := db.BeginTx(lasting, nil)
-		detach()
+		tx, err := beginTx(ctx, db)
 		if err != nil {
 			return none, err
 		}
-		defer tx.Rollback() //nolint:errcheck // Whatever made it necessary is the error to report.
+		defer tx.end()
 		if err := ctx.Err(); err != nil {
 			return none, err
 		}
-		value, err := job(ctx, tx)
+		value, err := job(ctx, tx.Tx)
 		if err == nil {
 			err = ctx.Err()
 		}
@@ -83,6 +82,32 @@ func Tx[T any](c loop.Context, db *sql.DB, job func(ctx context.Context, tx *sql
 		}
 		return value, nil
 	})
+}
+
+// A transaction obeys its context only while it begins, since drivers also commit under that context.
+type transaction struct {
+	*sql.Tx
+	release context.CancelFunc
+}
+
+type beginner interface {
+	BeginTx(ctx context.Context, options *sql.TxOptions) (*sql.Tx, error)
+}
+
+func beginTx(ctx context.Context, db beginner) (transaction, error) {
+	lasting, abort := context.WithCancel(context.WithoutCancel(ctx))
+	defer context.AfterFunc(ctx, abort)()
+	tx, err := db.BeginTx(lasting, nil)
+	if err != nil {
+		abort()
+	}
+	return transaction{tx, abort}, err
+}
+
+// end rolls back unless there was a commit.
+func (t transaction) end() {
+	_ = t.Rollback() // whatever made it necessary is the error to report
+	t.release()
 }
 
 // DoTx is [Tx] for a job that returns only an error.
@@ -167,22 +192,13 @@ func statement[T any](c loop.Context, db *sql.DB, writes bool, args []any, run f
 	})
 }
 
-var returning = regexp.MustCompile(`(?i)\breturning\b`)
-
-// mayWrite guesses whether a query changes rows. The guess decides only how it is scheduled.
-func mayWrite(query string) bool {
-	const verb = "select"
-	query = strings.TrimSpace(query)
-	return !strings.EqualFold(query[:min(len(query), len(verb))], verb) && returning.MatchString(query)
-}
-
 // asCancellation makes a cancelled job's failure match its context's error. Drivers have errors of
 // their own for an interrupted statement.
 func asCancellation(ctx context.Context, err error) error {
 	switch cancelled := ctx.Err(); {
 	case err == nil || cancelled == nil || errors.Is(err, cancelled):
 		return err
-	case errors.Is(err, context.Canceled): // of a context that stood in for ctx
+	case errors.Is(err, context.Canceled) && !errors.Is(err, ErrOutcomeUnknown): // of a context that stood in for ctx
 		return cancelled
 	default:
 		return fmt.Errorf("%w: %w", cancelled, err)

@@ -280,3 +280,53 @@ func TestDriversAreOptional(t *testing.T) {
 		}
 	}
 }
+
+func TestTxIsAllOrNothingAfterAnInterruptedStatement(t *testing.T) {
+	const endless = "insert into accounts select i + 2, '', 0 from (" + endlessQuery + ") as found"
+	withAccounts(t, func(t *testing.T, c *loop.Task, db *sql.DB) {
+		for _, query := range []string{endless, endless + " returning id"} {
+			err := workers.DoTx(c, db, func(ctx context.Context, tx *sql.Tx) error {
+				if _, err := tx.ExecContext(ctx, insertAccount, 0, "debit"); err != nil {
+					return err
+				}
+				brief, cancel := context.WithTimeout(ctx, 200*time.Millisecond)
+				defer cancel()
+				if query == endless {
+					_, _ = tx.ExecContext(brief, query)
+				} else {
+					_, _ = workers.ScanAll[int](brief, tx, query)
+				}
+				_, _ = tx.ExecContext(ctx, insertAccount, 1, "credit")
+				return nil
+			}).Err(c)
+			if err == nil || errors.Is(err, workers.ErrOutcomeUnknown) {
+				t.Errorf("got %v", err)
+			}
+			wantOne(t, c, db, 0, "select count(*) from accounts")
+		}
+	})
+}
+
+func TestExecCountsOnlyItsOwnRows(t *testing.T) {
+	withAccounts(t, func(t *testing.T, c *loop.Task, db *sql.DB) {
+		db.SetMaxOpenConns(1)
+		for _, tc := range []struct {
+			query string
+			want  int64
+		}{
+			{"insert into accounts values (1, '', 0), (2, ';', 0), (3, '', 0)", 3},
+			{"create table other (n integer)", 0},
+			{"/* update */ create index by_n on other (n); -- insert", 0},
+			{"-- first\n UPDATE accounts set balance = 1 where id < 3;", 2},
+			{"with few as (select 1 as id) select id from few where id = 0", 0},
+			{"with few as (select 1 as id) delete from accounts where id in (select id from few)", 1},
+			{"update accounts set balance = 2; drop table other", 0},
+			{"create table other (n integer); insert into other values (1)", 1},
+			{"", 0},
+		} {
+			if got, err := workers.Exec(c, db, tc.query).Await(c); got != tc.want || err != nil {
+				t.Errorf("%s: got %d, %v; want %d", tc.query, got, err, tc.want)
+			}
+		}
+	})
+}

@@ -10,7 +10,6 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
-	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/oneloop-go/oneloop/loop"
 )
@@ -58,7 +57,7 @@ func (l *listener) start(ctx context.Context, db *sql.DB) (*pgx.Conn, error) {
 		return nil, err
 	}
 	err = pooled.Raw(func(driverConn any) error {
-		conn, ok := driverConn.(*stdlib.Conn)
+		conn, ok := driverConn.(interface{ Conn() *pgx.Conn })
 		if !ok {
 			return errors.New("the database was not opened with pgx")
 		}

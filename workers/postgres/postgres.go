@@ -28,6 +28,9 @@ const (
 // runs, or in a job.
 //
 // The database has up to 20 connections, which SetMaxOpenConns changes. The caller closes it.
+//
+// The server has ten seconds to begin or commit a transaction. A write whose connection is lost or
+// cut before the answer fails with workers.ErrOutcomeUnknown.
 func Open(url string) (*sql.DB, error) {
 	config, err := parse(url)
 	if err != nil {
@@ -39,7 +42,8 @@ func Open(url string) (*sql.DB, error) {
 	config.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
 		return canceller{&pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: cancelTimeout}}
 	}
-	db := stdlib.OpenDB(*config, stdlib.OptionResetSession(refuseCancelled))
+	plain := stdlib.GetConnector(*config, stdlib.OptionResetSession(refuseCancelled))
+	db := sql.OpenDB(&connector{Connector: plain, arrayNames: map[uint32]string{}})
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
 	db.SetConnMaxIdleTime(5 * time.Minute)
