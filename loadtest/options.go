@@ -20,7 +20,11 @@ const (
 
 // Options describes one run. It needs a URL, and either a Rate or a Concurrency.
 type Options struct {
-	URL    string      // http or https. A user and password in it become basic authentication.
+	// URL is http or https. A user and password in it become basic authentication.
+	// A placeholder such as /users/{id} or /users/:id is an error unless it is
+	// percent-encoded.
+	URL string
+
 	Method string      // Empty means GET, or POST when there is a Body.
 	Header http.Header // Sent with every request. Host replaces the URL's host.
 	Body   []byte      // Sent with every request.

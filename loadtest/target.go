@@ -93,6 +93,9 @@ func parseURL(raw string) (u *url.URL, addr string, err error) {
 	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
 		return nil, "", fmt.Errorf("URL %q has a port outside 1 to 65535", redact(u))
 	}
+	if err := checkPlaceholders(u); err != nil {
+		return nil, "", err
+	}
 	u.RawQuery = strings.ReplaceAll(u.RawQuery, " ", "%20") // net/url escapes only the path
 	return u, net.JoinHostPort(u.Hostname(), port), nil
 }
