@@ -1,6 +1,9 @@
 package loadtest
 
-import "time"
+import (
+	"net/http"
+	"time"
+)
 
 // A Cause says why a request failed.
 type Cause string
@@ -66,6 +69,18 @@ func (r Result) Throughput() float64 {
 		return 0
 	}
 	return float64(r.OK) / r.Elapsed.Seconds()
+}
+
+// OnlyRedirects reports whether there were successes and all were redirects. Those
+// are never followed, so the work behind the URL may not have been measured.
+func (r Result) OnlyRedirects() bool {
+	var redirects int64
+	for _, status := range []int{
+		http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect, http.StatusPermanentRedirect,
+	} {
+		redirects += r.Statuses[status]
+	}
+	return r.OK > 0 && redirects == r.OK
 }
 
 // A Failure counts the requests that failed for one Cause.

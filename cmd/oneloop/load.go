@@ -29,7 +29,7 @@ type loadCommand struct {
 	Header []string `short:"H" sep:"none" placeholder:"'NAME: VALUE'" help:"A header. May be repeated."`
 	Data   []string `short:"d" sep:"none" placeholder:"TEXT|@FILE|@-" help:"The body, byte for byte, newlines included. As in curl, its Content-Type is application/x-www-form-urlencoded unless -H sets one."`
 
-	MaxP99    *time.Duration     `name:"max-p99" placeholder:"200ms" help:"Exit with 1 if any URL's p99 is above this."`
+	MaxP99    *time.Duration     `name:"max-p99" placeholder:"200ms" help:"Exit with 1 if any URL's p99 is above this, or if more requests fail than --max-errors allows (none by default)."`
 	MaxErrors loadcli.ErrorLimit `placeholder:"N|N%" help:"Exit with 1 if more than N requests fail, or more than N% of any URL's."`
 
 	Shared sharedFlags `embed:""`

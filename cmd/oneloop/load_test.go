@@ -33,6 +33,9 @@ func TestAMistakeIsFoundBeforeAnyLoadIsSent(t *testing.T) {
 	missing := filepath.Join(t.TempDir(), "missing", "x")
 	for want, args := range map[string][]string{
 		"must start with http://":  {"load", srv.URL, "http//" + srv.Listener.Addr().String()},
+		`"{id}" in the URL`:        {"load", srv.URL, srv.URL + "/users/{id}"},
+		`suspect 1: ":id" in`:      {"freeze", "--probe", srv.URL, "--suspect", "/users/:id"},
+		`--probe: "<id>" in`:       {"freeze", "--probe", srv.URL + "/<id>", "--suspect", "/"},
 		"missing unit":             {"load", srv.URL, "--duration", "4"},
 		"--rate must be above":     {"load", srv.URL, "--rate", "0"},
 		"can't be used together":   {"load", srv.URL, "--rate", "1", "--concurrency", "1"},
@@ -48,6 +51,23 @@ func TestAMistakeIsFoundBeforeAnyLoadIsSent(t *testing.T) {
 	if n := requests.Load(); n > 0 {
 		t.Errorf("%d requests were sent", n)
 	}
+}
+
+func TestAGateFailsOnErrorsAndRedirectsAreMentioned(t *testing.T) {
+	var requests atomic.Int64
+	srv := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/moved" {
+			http.Redirect(w, r, "/", http.StatusFound)
+		} else if requests.Add(1)%10 != 0 {
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+	}))
+	defer srv.Close()
+	load := []string{"load", "--duration", "100ms", "--max-p99", "1m"}
+	exitsWith(t, exitFailure, "9 of 10 requests failed", append(load, srv.URL)...)
+	exitsWith(t, 0, "9 failed", append(load, srv.URL, "--max-errors", "90%")...)
+	exitsWith(t, 0, "every ok answer was a redirect", append(load, srv.URL+"/moved")...)
+	exitsWith(t, 0, "Every OK answer of GET /moved was a redirect", append(load, srv.URL+"/moved", "--html", "-")...)
 }
 
 func TestLoadOverHTTPS(t *testing.T) {

@@ -29,7 +29,8 @@ func (l *ErrorLimit) UnmarshalText(text []byte) error {
 }
 
 // Limits are what a run must keep to. The zero value asks only that it was not
-// interrupted, and that every URL succeeded at least once.
+// interrupted, and that every URL succeeded at least once. With any limit set, no
+// request may fail unless Errors allows it: failures are often the quickest answers.
 type Limits struct {
 	P99    time.Duration // For each URL, so that a fast one cannot hide a slow one.
 	Errors ErrorLimit
@@ -53,6 +54,9 @@ func (l Limits) Check(report *loadtest.Report) error {
 	total := report.Total
 	if l.Errors.text != "" && !l.Errors.percent && float64(total.Failed) > l.Errors.limit {
 		add("%s of %s requests failed, above --max-errors %s", grouped(total.Failed), grouped(total.Sent), l.Errors.text)
+	}
+	if l.Errors.text == "" && l.P99 > 0 && total.Failed > 0 {
+		add("%s of %s requests failed; with a limit set, none may fail unless --max-errors allows it", grouped(total.Failed), grouped(total.Sent))
 	}
 	if total.Interrupted {
 		add("interrupted after %s", seconds(total.Elapsed))

@@ -2,6 +2,7 @@ package loadcli_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -78,6 +79,24 @@ func TestLimits(t *testing.T) {
 		}
 		if !strings.Contains(fmt.Sprint(err), tc.want) {
 			t.Errorf("%+v: %v", tc, err)
+		}
+	}
+}
+
+func TestALimitOnLatencyAlsoFailsOnErrors(t *testing.T) {
+	r := &loadtest.Result{Sent: 100, OK: 10, Failed: 90, Latency: loadtest.Latency{P99: time.Millisecond}}
+	report := &loadtest.Report{Total: r, Results: []*loadtest.Result{r}}
+	var limits loadcli.Limits
+	if err := limits.Check(report); err != nil {
+		t.Errorf("with no limit: %v", err)
+	}
+	limits.P99 = time.Second
+	if err := limits.Check(report); !strings.Contains(fmt.Sprint(err), "90 of 100 requests failed") {
+		t.Errorf("with --max-p99: %v", err)
+	}
+	for _, allowed := range []string{"90", "90%", "100%"} {
+		if err := errors.Join(limits.Errors.UnmarshalText([]byte(allowed)), limits.Check(report)); err != nil {
+			t.Errorf("with --max-errors %s: %v", allowed, err)
 		}
 	}
 }

@@ -33,6 +33,9 @@ func PrintLoad(w io.Writer, report *loadtest.Report) {
 		for _, notice := range r.Notices {
 			p.row("note", "%s", notice)
 		}
+		if r.OnlyRedirects() {
+			p.row("note", "every ok answer was a redirect, and none was followed; to measure what it leads to, give that URL")
+		}
 		if n := r.Errors[loadtest.CauseCanceled].Count; n > 0 {
 			p.row("note", "the latency leaves out %s requests that were still waiting at the interrupt", grouped(n))
 		}

@@ -37,6 +37,12 @@ func Load(results []*loadtest.Result, stalls []Stall) Page {
 		page.Problems = []string{interrupted}
 	}
 
+	for _, res := range results {
+		if res.OnlyRedirects() {
+			page.Problems = append(page.Problems, "Every OK answer of "+route(res)+" was a redirect, and none was followed.")
+		}
+	}
+
 	switch {
 	case sent == 0:
 	case failed == sent:
