@@ -104,6 +104,14 @@ func (c *client) connect(ctx context.Context, deadline time.Time) (Cause, error)
 	return "", nil
 }
 
+// redial replaces the connection ahead of a request. After a failure, do dials
+// again and reports it.
+func (c *client) redial(ctx context.Context, timeout time.Duration) {
+	c.close()
+	_, _ = c.connect(ctx, time.Now().Add(timeout))
+	c.lastUsed = time.Now()
+}
+
 func dialCause(err error) Cause {
 	if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
 		return CauseFileLimit

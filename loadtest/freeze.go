@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"net/http"
 	"slices"
@@ -31,9 +30,10 @@ type FreezeOptions struct {
 	// Zero means 50 ms.
 	Threshold time.Duration
 
-	// Duration is how long each suspect is called, up to 10 minutes. Unclear
-	// evidence extends that to twice as long, or five calls. The probe runs alone
-	// for a quarter of it before, and a sixth after. Zero means 6 s.
+	// Duration is how long each suspect is called, up to 10 minutes. The probe runs
+	// alone for a quarter of it before, and a sixth after. Unclear evidence adds a
+	// second such round, and more until there are five calls. Hold-ups that noise
+	// does not explain add up to ten rounds in all, within 20 minutes. Zero means 6 s.
 	Duration time.Duration
 
 	Timeout time.Duration // For each request, up to 10 minutes. Zero means 8 s.
@@ -50,11 +50,14 @@ const (
 	// connections, and their retries would make a freeze look longer than it is.
 	probeConns = 64
 
+	// probeSpread connections take the probe in rotation. A server of several
+	// processes gives each connection to one, and a freeze holds up only that one.
+	probeSpread = 16
+
 	// slowestProbe, in thresholds, is the latency that probeConns can sustain.
 	slowestProbe = 5
 
 	minGap, maxGap = 100 * time.Millisecond, 500 * time.Millisecond // between calls, on average
-	patientCalls   = 5                                              // made before unclear evidence is given up on
 	longestPhase   = 10 * time.Minute
 )
 
@@ -67,7 +70,8 @@ func (o FreezeOptions) Validate() error {
 // FindFreeze tells whether calling each suspect holds up the probe. It measures
 // the probe alone, then while a suspect is called with random gaps, then alone
 // again. A freeze is a hold-up that comes with the calls, and not with the gaps,
-// too often for chance.
+// too often for chance. A hold-up in a call never passes unless the server has one
+// of about that size with no call.
 //
 // An error means that opts is invalid and nothing was sent. A server that is down,
 // errors, noise and a cancelled ctx all give VerdictInconclusive, with the reason.
@@ -80,9 +84,11 @@ func FindFreeze(ctx context.Context, opts FreezeOptions) (*FreezeResult, error) 
 
 	s.Progress(s.probeName + " alone")
 	res := &FreezeResult{Threshold: s.Threshold}
-	w := s.watchProbe(ctx, s.Duration/4, s.Duration/30)
+	warmup := max(s.Duration/30/s.interval, probeSpread) * s.interval
+	w := s.watchProbe(ctx, s.Duration/4, warmup)
 	res.Baseline = w.wait()
-	s.usual, s.baseline = res.Baseline.Latency.P50, w
+	s.usual = res.Baseline.Latency.P50
+	s.baseline = s.readings(w, 0)
 
 	obstacle, noisy := s.baselineProblem(res.Baseline)
 	for _, suspect := range s.suspects {
@@ -116,13 +122,13 @@ func FindFreeze(ctx context.Context, opts FreezeOptions) (*FreezeResult, error) 
 // A search is one FindFreeze.
 type search struct {
 	FreezeOptions
-	probe     *run // only its options and target are used
-	probeName string
+	probe     *run // of these runs, only the options and targets are used
 	suspects  []*run
+	probeName string
 	interval  time.Duration // between probes
 	pauses    pauses
 
-	baseline *watch
+	baseline []reading
 	usual    time.Duration // the probe's median latency in the baseline
 	stuck    bool          // the last suspect left the probe unanswered
 }
@@ -146,12 +152,9 @@ func newSearch(o FreezeOptions) (*search, error) {
 	}
 	s := &search{FreezeOptions: o, interval: min(o.Threshold/10, 50*time.Millisecond)}
 	for _, req := range append([]Request{o.Probe}, o.Suspects...) {
-		// The phase ends long before this, when the evidence is in.
-		limit := 2*o.Duration + (patientCalls+1)*2*(o.Timeout+2*maxGap+o.Threshold)
 		r, err := newRun(Options{
 			URL: req.URL, Method: req.Method, Header: req.Header, Body: req.Body,
-			Concurrency: 1, Duration: limit, Slot: max(limit/maxSlots+1, 50*time.Millisecond),
-			Timeout: o.Timeout, TLS: o.TLS, Dial: o.Dial,
+			Concurrency: 1, Timeout: o.Timeout, TLS: o.TLS, Dial: o.Dial,
 		})
 		if err != nil {
 			return nil, err
@@ -196,68 +199,6 @@ func (s *search) awaitRecovery(ctx context.Context) bool {
 // prompt reports whether a probe was answered about as quickly as usual.
 func (s *search) prompt(p Sample) bool {
 	return p.Status != 0 && p.Latency-p.Lag < s.usual+s.Threshold/2
-}
-
-// try calls one suspect until the evidence is in, and fills in f.
-func (s *search) try(ctx context.Context, suspect *run, f *Finding) {
-	s.Progress("calling " + s.name(suspect))
-	w := s.watchProbe(ctx, s.probe.opts.Duration, 0)
-	suspect.start = w.start
-	c := &client{target: suspect.target}
-	defer c.close()
-
-	// Every call starts just after a prompt probe, so it is never blamed for a
-	// hold-up that was already under way. Random gaps keep the calls out of step
-	// with anything periodic in the server.
-	random := rand.New(rand.NewPCG(uint64(w.start.UnixNano()), 0)) // repeatable on a fake clock
-	upTo := func(d time.Duration) time.Duration { return time.Duration(random.Int64N(int64(d))) }
-	var calls []Call
-	for gap := minGap; ; {
-		sleep(ctx, gap/2+upTo(gap))
-		if s.stuck = !w.awaitPrompt(ctx, time.Now().Add(s.Timeout)); s.stuck {
-			break
-		}
-		if !sleep(ctx, upTo(s.interval)) || suspect.now() >= suspect.opts.Duration {
-			break
-		}
-		call := suspect.send(ctx, c, suspect.now())
-		calls = append(calls, Call{Start: call.Planned, End: call.Planned + call.Latency, Status: call.Status, Cause: call.Cause})
-
-		// The freeze may outlast the call, or begin only after its response.
-		sleep(ctx, s.margin())
-		deadline := w.start.Add(call.Planned + s.Timeout + s.Threshold + maxGap)
-		if s.stuck = !w.awaitPrompt(ctx, deadline); s.stuck || s.enough(w, calls) {
-			break
-		}
-		gap = min(max(call.Latency, minGap), maxGap)
-	}
-	f.Suspect = suspect.result(ctx)
-	f.Probe = w.end(s.stuck)
-
-	quiet := []*watch{s.baseline}
-	if !s.stuck && ctx.Err() == nil {
-		s.Progress(s.probeName + " alone again")
-		after := s.watchProbe(ctx, s.Duration/6, 0)
-		f.After = after.wait()
-		quiet = append(quiet, after)
-	}
-	e := s.weigh(w, calls, quiet...)
-	f.Calls = e.calls
-	s.judge(f, suspect, e, ctx.Err() != nil)
-}
-
-// enough reports whether more calls would be of no use.
-func (s *search) enough(w *watch, calls []Call) bool {
-	elapsed := time.Since(w.start)
-	hopeless := len(calls) == 3 && !slices.ContainsFunc(calls, func(c Call) bool { return c.Cause == "" })
-	if elapsed < s.Duration && !hopeless {
-		return false
-	}
-	e := s.weigh(w, calls, s.baseline)
-	if elapsed < s.Duration {
-		return e.froze == 0
-	}
-	return e.verdict() != VerdictInconclusive || elapsed >= 2*s.Duration && len(calls) >= patientCalls
 }
 
 // sleep reports whether all of d passed before ctx ended.

@@ -44,7 +44,7 @@ type Finding struct {
 	// because of errors, so another try on a quieter machine may settle it.
 	Noisy bool
 
-	Probe   *Result // The probe, while the suspect was being called.
+	Probe   *Result // The probe, while the suspect was being called and between the calls.
 	Suspect *Result // The suspect's own calls. Its Start is that of Probe.
 	Calls   []Call  // The same calls, one by one, in order.
 	After   *Result // The probe alone again.

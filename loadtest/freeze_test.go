@@ -9,6 +9,8 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -20,7 +22,8 @@ import (
 )
 
 // A loopMock is a server with one event loop. A request's query says what it does:
-// await, block, and block after answering (then), each for a duration.
+// await, block, block after answering (then, or later by a delay), and block in only
+// some calls (once, or nth in every few), each for a duration.
 type loopMock struct {
 	mock
 	calls atomic.Int64
@@ -65,8 +68,8 @@ func newLoopMock(t *testing.T) *loopMock {
 		if q.Has("once") && m.calls.Add(1) == 1 {
 			m.block(span("once"))
 		}
-		if q.Has("third") && m.calls.Add(1)%3 == 0 {
-			m.block(span("third"))
+		if every, _ := strconv.ParseInt(q.Get("every"), 10, 64); every > 0 && m.calls.Add(1)%every == 0 {
+			m.block(span("nth"))
 		}
 		m.takeTurn()
 		if q.Has("status") {
@@ -75,6 +78,12 @@ func newLoopMock(t *testing.T) *loopMock {
 		}
 		say(conn, pong)
 		m.block(span("then"))
+		if q.Has("later") {
+			m.wg.Go(func() {
+				time.Sleep(span("delay"))
+				m.block(span("later"))
+			})
+		}
 	}
 	return m
 }
@@ -82,8 +91,8 @@ func newLoopMock(t *testing.T) *loopMock {
 func (m *loopMock) Dial(ctx context.Context) (net.Conn, error) { return m.dial(ctx, "", "") }
 
 // hiccups blocks the loop for 50 to 150 ms at random times, until the test ends.
-func (m *loopMock) hiccups(t *testing.T, every time.Duration) {
-	random := rand.New(rand.NewPCG(1, 2))
+func (m *loopMock) hiccups(t *testing.T, every time.Duration, seed uint64) {
+	random := rand.New(rand.NewPCG(seed, 2))
 	m.wg.Go(func() {
 		for t.Context().Err() == nil {
 			time.Sleep(time.Duration(random.ExpFloat64() * float64(every)))
@@ -127,13 +136,14 @@ func TestVerdicts(t *testing.T) {
 		"until the call times out": {"", "await=1s&block=7500ms", freeze, 7500 * ms, "at least"},
 		"after the response":       {"", "then=300ms", freeze, 300 * ms, ""},
 		"after a long await":       {"", "await=2s&block=100ms", freeze, 100 * ms, ""},
-		"in every third call":      {"", "third=200ms", freeze, 200 * ms, ""},
+		"in every third call":      {"", "every=3&nth=200ms", freeze, 200 * ms, ""},
 		"in a failing suspect":     {"", "block=200ms&status=500", freeze, 200 * ms, ""},
 		"under the threshold":      {"", "block=30ms", pass, 0, ""},
 		"merely slow":              {"", "await=900ms", pass, 0, "takes 901 ms and does not freeze"},
 		"slower than the phase":    {"", "await=7s", pass, 0, ""},
 		"a distant probe":          {"?await=120ms", "await=300ms", pass, 0, ""},
-		"only once":                {"", "once=400ms", pass, 0, "in 1 of"},
+		"only once":                {"", "once=400ms", freeze, 400 * ms, "the first call froze it"},
+		"once, after an await":     {"", "await=300ms&once=400ms", freeze, 400 * ms, "the first call froze it"},
 		"a mistyped suspect":       {"", "status=404", unknown, 0, "3 of 3 calls to the suspect failed (status 404)"},
 		"a redirect":               {"", "status=302", unknown, 0, "only redirects"},
 		"a suspect without an end": {"", "await=1h", unknown, 0, "no complete response within 8s"},
@@ -156,10 +166,142 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+func TestTheSearchGoesOnUntilItKnows(t *testing.T) {
+	for suspect, want := range map[string]string{
+		"every=10&nth=200ms":             "freezes GET /ping for up to",
+		"every=10&nth=200ms&await=300ms": "freezes GET /ping for up to",
+		"every=30&nth=3s":                "freezes GET /ping for up to",
+		"later=80ms&delay=400ms":         "ms after its response",
+	} {
+		t.Run(suspect, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				res := findFreeze(t.Context(), t, newLoopMock(t), "/ping", "/s?"+suspect)
+				equal(t, "verdict", res.Verdict, loadtest.VerdictFreeze)
+				contains(t, res.Summary, want)
+			})
+		})
+	}
+}
+
+func TestASlowFirstCallIsNotSingledOutIfAllFreeze(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		res := findFreeze(t.Context(), t, newLoopMock(t), "/ping", "/s?once=1s&block=100ms")
+		if res.Verdict != loadtest.VerdictFreeze || strings.Contains(res.Summary, "first call") {
+			t.Error(res.Summary)
+		}
+	})
+}
+
+func TestAHoldUpThatDoesNotRecurIsNoPass(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := newLoopMock(t)
+		serve := m.handle
+		m.handle = func(conn net.Conn, req *http.Request) {
+			if req.URL.Path == "/s" && m.calls.Add(1) == 7 {
+				m.block(200 * ms)
+			}
+			serve(conn, req)
+		}
+		f := findFreeze(t.Context(), t, m, "/ping", "/s").Findings[0]
+		equal(t, "verdict", f.Verdict, loadtest.VerdictInconclusive)
+		contains(t, f.Summary, "came with 1 of")
+		equal(t, "went on past the duration", f.Probe.Elapsed > 12*time.Second, true)
+		equal(t, "calls", f.Suspect.Sent, int64(len(f.Calls)))
+		equal(t, "the probe ran alone from the end of the calls", f.After.Start.Sub(f.Probe.Start.Add(f.Probe.Elapsed)).Abs() < 5*ms, true)
+	})
+}
+
+// A cluster gives each new connection to the next of several loops.
+func cluster(t *testing.T, size int) func(context.Context, string, string) (net.Conn, error) {
+	var dials atomic.Int64
+	var loops []*loopMock
+	for range size {
+		loops = append(loops, newLoopMock(t))
+	}
+	return func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return loops[int(dials.Add(1))%size].Dial(ctx)
+	}
+}
+
+func TestAServerOfSeveralProcesses(t *testing.T) {
+	for suspect, want := range map[string]loadtest.Verdict{
+		"block=200ms": loadtest.VerdictFreeze, "then=200ms": loadtest.VerdictFreeze, "block=1h": loadtest.VerdictFreeze,
+		"once=400ms": loadtest.VerdictFreeze, "await=200ms": loadtest.VerdictClear,
+	} {
+		for _, size := range []int{4, 16} {
+			t.Run(fmt.Sprint(suspect, " on ", size), func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) {
+					res, err := loadtest.FindFreeze(t.Context(), loadtest.FreezeOptions{
+						Probe:    loadtest.Request{URL: "http://mock.test/ping"},
+						Suspects: []loadtest.Request{{URL: "http://mock.test/s?" + suspect}},
+						Dial:     cluster(t, size),
+					})
+					if err != nil || res.Verdict != want {
+						t.Errorf("want %s, got %v, %s", want, err, res.Summary)
+					}
+				})
+			})
+		}
+	}
+}
+
+// Noise while the probe runs alone again must not turn a verdict that ended the
+// calls into an unclear one.
+func TestNoVerdictIsUnclearBeforeTheExtension(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := newLoopMock(t)
+		serve, random := m.handle, rand.New(rand.NewPCG(1, 2))
+		m.handle = func(conn net.Conn, req *http.Request) {
+			if req.URL.Path == "/guilty" {
+				time.Sleep(time.Duration(random.Int64N(int64(2 * time.Second))))
+			}
+			serve(conn, req)
+		}
+		opts := loadtest.FreezeOptions{Probe: loadtest.Request{URL: "http://mock.test/ping"}, Dial: m.dial, Threshold: 200 * ms}
+		for i := range 14 {
+			opts.Suspects = append(opts.Suspects, loadtest.Request{URL: fmt.Sprint("http://mock.test/innocent", i)})
+		}
+		opts.Suspects = slices.Insert(opts.Suspects, 7, loadtest.Request{URL: "http://mock.test/guilty?block=2100ms"})
+		var guilty bool
+		opts.Progress = func(step string) {
+			if guilty && strings.HasSuffix(step, "alone again") {
+				m.block(1200 * ms)
+			}
+			guilty = strings.HasPrefix(step, "calling GET /guilty") && !strings.Contains(step, "again")
+		}
+		res, err := loadtest.FindFreeze(t.Context(), opts)
+		if err != nil {
+			t.Fatal(err)
+		}
+		equal(t, res.Summary, res.Verdict, loadtest.VerdictFreeze)
+		contains(t, res.Summary, "GET /guilty")
+		for _, f := range res.Findings[1:] {
+			equal(t, f.Summary, f.Verdict, loadtest.VerdictClear)
+		}
+	})
+}
+
+func TestATimerOfTheServersOwnIsNotBlamedOnASuspect(t *testing.T) {
+	for await, period := range map[string]time.Duration{"0s": 250 * ms, "100ms": 250 * ms, "500ms": time.Second} {
+		synctest.Test(t, func(t *testing.T) {
+			m := newLoopMock(t)
+			m.wg.Go(func() {
+				for t.Context().Err() == nil {
+					time.Sleep(period)
+					m.block(80 * ms)
+				}
+			})
+			if res := findFreeze(t.Context(), t, m, "/ping", "/s?await="+await); res.Verdict == loadtest.VerdictFreeze {
+				t.Error(res.Summary)
+			}
+		})
+	}
+}
+
 func TestNoiseNeitherMakesNorHidesAFreeze(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := newLoopMock(t)
-		m.hiccups(t, 700*ms)
+		m.hiccups(t, 700*ms, 1)
 		res := findFreeze(t.Context(), t, m, "/ping", "/s?await=1s", "/s?block=400ms")
 		equal(t, "worst", res.Findings[0].URL, "http://mock.test/s?block=400ms")
 		equal(t, "its verdict", res.Verdict, loadtest.VerdictFreeze)
@@ -217,6 +359,10 @@ func TestNoFreeze(t *testing.T) {
 	for _, tc := range []struct{ probe, suspect, want string }{
 		{"/ping", "/s?await=200ms", ""},
 		{"/ping", "PUT /s?block=100ms", "FAIL PUT /s?block=100ms freezes GET /ping"},
+		{"/ping", "/s?every=10&nth=200ms", "FAIL GET /s?every=10&nth=200ms freezes GET /ping"},
+		{"/ping", "/s?once=200ms", "the first call froze it"},
+		{"/ping", "/s?await=200ms&once=200ms", "the first call froze it"},
+		{"/ping", "/users/{id}", `FAIL loadtest: "{id}" in the URL is a placeholder`},
 		{"/ping", "/s?status=404", "FAIL cannot tell"},
 		{"ping", "/s", "FAIL loadtest: the URL must start"},
 		{"/ping?await=300ms", "/s", "SKIP cannot tell"},
@@ -225,6 +371,7 @@ func TestNoFreeze(t *testing.T) {
 			spy, start := &spyT{T: t}, time.Now()
 			loadtest.Check{Server: newLoopMock(t)}.NoFreeze(spy, tc.probe, tc.suspect)
 			contains(t, spy.said, tc.want)
+			equal(t, "skipped", strings.HasPrefix(spy.said, "SKIP"), strings.HasPrefix(tc.want, "SKIP"))
 			if tc.want == "" {
 				equal(t, "said", spy.said, "")
 				equal(t, "done within 2 s of the fake clock", time.Since(start) < 2*time.Second, true)

@@ -27,7 +27,7 @@ func (s *search) baselineProblem(base *Result) (problem string, noisy bool) {
 func (s *search) judge(f *Finding, suspect *run, e evidence, interrupted bool) {
 	verdict, n := e.verdict(), len(e.calls)
 	if verdict == VerdictFreeze {
-		f.Verdict, f.Freeze = verdict, e.longest
+		f.Verdict, f.Freeze = verdict, cmp.Or(e.late.held, e.longest)
 		// Hanging up on a call may be what ended its freeze.
 		f.AtLeast = e.cutOff || slices.ContainsFunc(e.calls, func(c Call) bool {
 			return c.Held == e.longest && (c.Cause == CauseTimeout || c.Cause == CauseCanceled)
@@ -37,6 +37,12 @@ func (s *search) judge(f *Finding, suspect *run, e evidence, interrupted bool) {
 			bound = "at least"
 		}
 		f.Summary = fmt.Sprintf("%s freezes %s for %s %s", s.name(suspect), s.probeName, bound, inMillis(f.Freeze))
+		if e.late.held > 0 {
+			f.Summary += fmt.Sprintf(", starting %s after its response", inMillis(e.late.delay))
+		} else if e.leading > 0 && (e.froze == e.leading || e.chance >= proven) {
+			f.Summary += fmt.Sprintf(": %s froze it and the next %d did not; if it keeps what it computes, each new id may freeze it again",
+				firstCalls(e.leading), n-e.leading)
+		}
 		return
 	}
 
@@ -58,9 +64,20 @@ func (s *search) judge(f *Finding, suspect *run, e evidence, interrupted bool) {
 		f.Verdict = verdict
 		f.Summary = fmt.Sprintf("%s takes %s and does not freeze %s", s.name(suspect), inMillis(f.Suspect.Latency.P50), s.probeName)
 		if e.froze > 0 {
-			f.Summary += fmt.Sprintf(" (hold-ups of up to %s in %d of %d calls could be chance)", inMillis(e.longest), e.froze, n)
+			f.Summary += fmt.Sprintf(" (hold-ups of up to %s came with %d of %d calls, but the server has them with no call too, of up to %s)",
+				inMillis(e.longest), e.froze, n, inMillis(e.longestStray))
 		}
 		return
+	case e.leading > 0:
+		// Not Noisy: another try would find the work done, and pass.
+		why = fmt.Sprintf("%s froze it for %s and the next %d did not; try again with a new id, or after restarting the server",
+			firstCalls(e.leading), inMillis(e.longest), n-e.leading)
+	case e.unexplained():
+		why, f.Noisy = fmt.Sprintf(
+			"hold-ups came with %d of %d calls; the longest, of %s, had no match without a call, but too few were like it to be sure",
+			e.froze, n, inMillis(e.longest)), true
+	case e.notAlone:
+		why, f.Noisy = "the probe was held up between the calls and never on its own, so the suspect may start work that blocks later", true
 	case e.blind > e.froze:
 		why, f.Noisy = fmt.Sprintf("the generator was short of CPU, and its own delays could hide a freeze in %d of %d calls", e.blind, n), true
 	default:
@@ -69,6 +86,13 @@ func (s *search) judge(f *Finding, suspect *run, e evidence, interrupted bool) {
 			inMillis(e.longest), e.froze, n, e.strays), true
 	}
 	f.Summary = s.cannotTell(suspect, why)
+}
+
+func firstCalls(n int) string {
+	if n == 1 {
+		return "the first call"
+	}
+	return fmt.Sprintf("the first %d calls", n)
 }
 
 func (s *search) cannotTell(suspect *run, why string) string {

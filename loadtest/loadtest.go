@@ -99,6 +99,7 @@ type run struct {
 	target *target
 	rec    *recorder
 	start  time.Time
+	spread int // under a Rate, how many connections to use in rotation; zero means as few as it can
 }
 
 func newRun(opts Options) (*run, error) {

@@ -21,9 +21,9 @@ type TB interface {
 //
 //	loadtest.NoFreeze(t, srv.URL+"/ping", "POST "+srv.URL+"/report")
 //
-// It calls the suspect repeatedly, for a second or two. If the machine is too noisy
-// to tell in three tries, it skips the test. Do not call it inside testing/synctest,
-// where computing takes no time.
+// It is FindFreeze with a Duration of 1 s, so a freeze in only the first call fails
+// too. If the machine is too noisy to tell in three tries, it skips the test. Do not
+// call it inside testing/synctest, where computing takes no time.
 func NoFreeze(t TB, probe, suspect string) {
 	t.Helper()
 	Check{}.NoFreeze(t, probe, suspect)

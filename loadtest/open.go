@@ -3,6 +3,7 @@ package loadtest
 import (
 	"context"
 	"math"
+	"slices"
 	"sync"
 	"time"
 )
@@ -53,11 +54,12 @@ func (r *run) open(ctx context.Context) {
 
 // senders is a set of goroutines with one connection each, grown on demand.
 // The one that finished last is used first, so steady load stays on few, warm
-// connections. Only the pacer calls its methods.
+// connections, unless the run asks for a spread. Only the pacer calls its methods.
 type senders struct {
 	run   *run
 	slots chan struct{} // one element for each request in flight
 	all   []chan time.Duration
+	next  int // the index in all whose turn it is, under a spread
 	wg    sync.WaitGroup
 
 	mu   sync.Mutex
@@ -82,9 +84,9 @@ func (p *senders) dispatch(ctx context.Context, planned time.Duration) {
 func (p *senders) take(ctx context.Context) chan<- time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if last := len(p.idle) - 1; last >= 0 {
-		inbox := p.idle[last]
-		p.idle = p.idle[:last]
+	if i := p.choose(); i >= 0 {
+		inbox := p.idle[i]
+		p.idle = slices.Delete(p.idle, i, i+1)
 		return inbox
 	}
 	inbox := make(chan time.Duration, 1)
@@ -101,6 +103,21 @@ func (p *senders) take(ctx context.Context) chan<- time.Duration {
 		}
 	})
 	return inbox
+}
+
+// choose returns an index in idle, or -1 for a new sender. Call it with mu held.
+func (p *senders) choose() int {
+	if p.run.spread > 0 {
+		turn := p.next
+		p.next = (turn + 1) % p.run.spread
+		if turn >= len(p.all) {
+			return -1
+		}
+		if i := slices.Index(p.idle, p.all[turn]); i >= 0 {
+			return i
+		}
+	}
+	return len(p.idle) - 1
 }
 
 // close waits for the requests in flight.

@@ -30,7 +30,7 @@ type freezeCommand struct {
 	Data    []string `short:"d" sep:"none" placeholder:"TEXT|@FILE|@-" help:"The body of the suspect before it, as in \"oneloop load\"."`
 
 	Threshold time.Duration `default:"50ms" help:"The shortest hold-up that counts as a freeze."`
-	Duration  time.Duration `default:"6s" help:"How long each suspect is called. Unclear evidence extends it."`
+	Duration  time.Duration `default:"6s" help:"How long each suspect is called. Unclear evidence adds up to nine more such rounds."`
 	Timeout   time.Duration `default:"8s" help:"How long a request may take, to its last byte."`
 
 	Shared sharedFlags `embed:""`
