@@ -87,7 +87,7 @@ func FindFreeze(ctx context.Context, opts FreezeOptions) (*FreezeResult, error) 
 	warmup := max(s.Duration/30/s.interval, probeSpread) * s.interval
 	w := s.watchProbe(ctx, s.Duration/4, warmup)
 	res.Baseline = w.wait()
-	s.usual = res.Baseline.Latency.P50
+	s.usual, s.usualLag = res.Baseline.Latency.P50, res.Baseline.Lag.P50
 	s.baseline = s.readings(w, 0)
 
 	obstacle, noisy := s.baselineProblem(res.Baseline)
@@ -130,6 +130,7 @@ type search struct {
 
 	baseline []reading
 	usual    time.Duration // the probe's median latency in the baseline
+	usualLag time.Duration // and the generator's median lag
 	stuck    bool          // the last suspect left the probe unanswered
 }
 

@@ -29,6 +29,7 @@ type observations struct {
 	threshold time.Duration
 	interval  time.Duration // between probes
 	usual     time.Duration // the probe's latency
+	usualLag  time.Duration // the generator's share of that
 
 	baseline []reading // the probe alone, on a clock of its own
 	probes   []reading // in the order they were due, on the clock of the calls
@@ -99,7 +100,9 @@ func (e evidence) needsMore(rounds int, elapsed time.Duration) bool {
 func margin(threshold time.Duration) time.Duration { return threshold / 2 }
 
 // held returns how much of a probe's wait only the server can explain.
-func (o observations) held(p reading) time.Duration { return max(p.ended-p.sent-p.paused-o.usual, 0) }
+func (o observations) held(p reading) time.Duration {
+	return max(p.ended-p.sent-p.paused-(o.usual-o.usualLag), 0)
+}
 
 // A holdUp is a stretch in which probes waited.
 type holdUp struct {

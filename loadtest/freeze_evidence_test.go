@@ -73,6 +73,21 @@ func TestTheGeneratorsOwnPausesAreNeitherAFreezeNorAPass(t *testing.T) {
 	}
 }
 
+func TestTheGeneratorsLagIsNotTakenOffTwice(t *testing.T) {
+	var s script
+	for range 6 {
+		s.call(910*ms, 0, 60*ms)
+	}
+	o := s.observe()
+	o.usual, o.usualLag = 20*ms, 20*ms
+	for i := range o.probes {
+		o.probes[i].due -= o.usualLag
+	}
+	if e := o.weigh(); e.verdict() != VerdictFreeze || e.longest != 60*ms {
+		t.Errorf("%s, held %v", e.verdict(), e.longest)
+	}
+}
+
 func TestOnlyTheLongestPauseIsTakenOffAWait(t *testing.T) {
 	at := func(d time.Duration) time.Time { return time.Time{}.Add(d) }
 	p := pauses{list: []pause{{at(0), at(90 * ms)}, {at(100 * ms), at(130 * ms)}, {at(190 * ms), at(400 * ms)}}}
