@@ -22,11 +22,12 @@ func Go(c Context, f func(*Task) error) *Promise[Void] {
 
 // settling prepares a task whose result settles p.
 func settling[T any](c Context, p *Promise[T], f func(*Task) (T, error)) *fiber {
+	p.runOn()
 	var value T
 	return newFiber(c, func(t *Task) (err error) {
 		value, err = f(t)
 		return err
-	}, func(err error) { p.settle(value, err) })
+	}, func(err error) { p.settle(value, err) }).settles(&p.cell)
 }
 
 // Then runs f as a microtask once p is fulfilled, and returns a promise of f's
@@ -35,7 +36,7 @@ func settling[T any](c Context, p *Promise[T], f func(*Task) (T, error)) *fiber 
 // only.
 func Then[T, U any](c Context, p *Promise[T], f func(*Task, T) (U, error)) *Promise[U] {
 	next := newPromise[U](c, "Then")
-	p.mustShare(next.loop)
+	next.follow(&p.cell)
 	p.subscribe(func() {
 		if p.err != nil {
 			p.loop.pushMicrotask(turn{step: func() { next.fail(p.err) }})
@@ -51,7 +52,7 @@ func Then[T, U any](c Context, p *Promise[T], f func(*Task, T) (U, error)) *Prom
 // all else it is like [Then]. Loop only.
 func Catch[T any](c Context, p *Promise[T], f func(*Task, error) (T, error)) *Promise[T] {
 	next := newPromise[T](c, "Catch")
-	p.mustShare(next.loop)
+	next.follow(&p.cell)
 	p.subscribe(func() {
 		if p.err == nil {
 			p.loop.pushMicrotask(turn{step: func() { next.settle(p.value, nil) }})
@@ -82,7 +83,14 @@ func react[T any](c Context, next *Promise[T], kind string, own any, f func(*Tas
 		}
 	})
 	reaction.extras().onSuspend = func() { awaited = true }
-	l.pushMicrotask(turn{fiber: reaction.named(kind, own)})
+	l.pushMicrotask(turn{fiber: reaction.settles(&next.cell).named(kind, own)})
+}
+
+// follow makes p the promise of a reaction to source.
+func (p *cell) follow(source *cell) {
+	source.mustShare(p.loop)
+	p.sources = []*cell{source}
+	p.runOn()
 }
 
 func (p *cell) mustShare(l *Loop) {

@@ -30,11 +30,13 @@ func (p *Promise[T]) Err(c Context) error {
 // wait returns nil once p has settled, or else why c was cancelled.
 func (p *cell) wait(c Context, call string) error {
 	f := p.loop.mustHold(call)
-	p.waitWhile(f, c)
+	p.addWaiters(f.scope, 1)
+	defer p.addWaiters(f.scope, -1)
+	p.waitWhile(f, f.waitContext(c))
 	if p.current() != Pending {
 		return nil
 	}
-	err := cancellation(c)
+	err := cancellation(f.waitContext(c))
 	if !p.isOwnJob(f, c.task()) {
 		p.abandon()
 		return err
@@ -55,7 +57,7 @@ func (p *cell) waitWhile(f *fiber, ctx context.Context) {
 }
 
 func (p *cell) isOwnJob(f *fiber, waiting *Task) bool {
-	return p.cancelJob != nil && p.creator == f && p.reactions.Len() == 0 &&
+	return p.isJob && p.creator == f && p.reactions.Len() == 0 &&
 		p.owner.scope == waiting.scope && p.owner.detached == waiting.detached
 }
 
@@ -64,10 +66,11 @@ func (p *cell) isOwnJob(f *fiber, waiting *Task) bool {
 // cancelled. Loop only.
 func Yield(c Context) error {
 	l := Of(c)
-	w := newWaiter(l.mustHold("Yield"), context.Background())
-	l.post(turn{fiber: w.fiber})
+	f := l.mustHold("Yield")
+	w := newWaiter(f, context.Background())
+	l.post(turn{fiber: f})
 	w.suspend()
-	return cancellation(c)
+	return cancellation(f.waitContext(c))
 }
 
 // A waiter is one suspension of a fiber. What it waits for races with its
@@ -106,6 +109,7 @@ func (w *waiter) suspend() {
 	l.suspended[w] = struct{}{}
 	l.mu.Unlock()
 
+	f.waiting = w
 	l.endTurn(f)
 	if tr := l.tracer.Load(); tr != nil {
 		tr.turnEnded(f, PlaceAwaiting)
@@ -120,6 +124,7 @@ func (w *waiter) suspend() {
 		<-f.wake
 	}
 	l.beginTurn(f)
+	f.waiting = nil
 
 	l.mu.Lock()
 	delete(l.suspended, w)

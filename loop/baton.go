@@ -3,6 +3,7 @@ package loop
 import (
 	"context"
 	"runtime"
+	"sort"
 )
 
 // The states of Loop.baton. Moves to and from batonWanted need Loop.mu; the
@@ -132,6 +133,24 @@ func (l *Loop) postAndUnlock(t turn) {
 	}
 }
 
+// withdraw puts a blank in the place of a fiber that has stopped waiting, so that the queue of a stalled
+// loop does not keep its request alive. The fiber joined at the given instant or later.
+func (l *Loop) withdraw(f *fiber, queued instant) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	first := sort.Search(l.tasks.len(), func(i int) bool { return l.tasks.at(i).arrived >= queued })
+	for i := first; i < l.tasks.len(); i++ {
+		if task := l.tasks.at(i); task.fiber == f {
+			task.fiber = &fiber{scope: &l.main, fresh: true}
+			task.fiber.claimed.Store(true)
+			if tr := l.tracer.Load(); tr != nil {
+				tr.replace(f, task.fiber)
+			}
+			return
+		}
+	}
+}
+
 // grab takes the baton if it is free, or comes free in a moment, and nobody is
 // queued for it.
 func (l *Loop) grab() bool {
@@ -157,7 +176,7 @@ func (l *Loop) enter(f *fiber, t *Task, patience context.Context, body func(*Tas
 	f.adopt(patience)
 	if !l.grab() {
 		if l.Held() {
-			panic("loop: Do was called on the loop, where it would wait for itself; call the function directly")
+			panic(doOnLoop)
 		}
 		if err := f.queueUp(patience); err != nil {
 			return err

@@ -10,7 +10,9 @@ func FromCallback[T any](c Context, start func(done func(error, T))) *Promise[T]
 	p := newPromise[T](c, "FromCallback")
 	settle := expect(p, "callback")
 	var zero T
-	unwatch := context.AfterFunc(c, func() { settle(zero, cancellation(c)) })
+	p.cancelJob = func(cause error) { settle(zero, cause) }
+	work := forWork(c)
+	unwatch := context.AfterFunc(work, func() { settle(zero, cancellation(work)) })
 	done := func(err error, v T) {
 		unwatch()
 		settle(v, err)
@@ -32,8 +34,6 @@ func ToCallback[T any](c Context, p *Promise[T], callback func(*Task, error, T))
 	l := Of(c)
 	l.mustHold("ToCallback")
 	p.mustShare(l)
-	p.subscribe(func() {
-		reaction := newCallback(c, func(t *Task) { callback(t, p.err, p.value) })
-		l.pushMicrotask(turn{fiber: reaction.named("callback", callback)})
-	})
+	reaction := newCallback(c, func(t *Task) { callback(t, p.err, p.value) }).runOn()
+	p.subscribe(func() { l.pushMicrotask(turn{fiber: reaction.named("callback", callback)}) })
 }

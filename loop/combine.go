@@ -91,6 +91,10 @@ func gather[P Waiter](result *cell, ps []P, each func(int, P), last func()) (lea
 		p.base().mustShare(result.loop)
 	}
 	ps = slices.Clone(ps)
+	result.sources = make([]*cell, len(ps))
+	for i, p := range ps {
+		result.sources[i] = p.base()
+	}
 	left := len(ps)
 	reactions := make([]*list.Element, len(ps))
 	leave = func(visit func(*cell)) {

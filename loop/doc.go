@@ -35,7 +35,7 @@
 //
 // # Building on the loop
 //
-// [Scope], [Label], [Origin], [Offload], [Resource], [MustHold], [Panicked],
+// [Scope], [Label], [Origin], [Offload], [Outlive], [Resource], [MustHold], [Panicked],
 // [TraceJob] and [Loop.Trace] are for servers, pools and tools. An application
 // needs none of them.
 package loop

@@ -110,8 +110,12 @@ func ExampleWithTimeout() {
 func ExampleDetach() {
 	ctx, l := context.Background(), loop.New(loop.Options{})
 	_ = l.Do(ctx, func(t *loop.Task) error {
-		loop.After(t, time.Hour, func(*loop.Task) { fmt.Println("cancelled when Do returns") })
-		loop.After(loop.Detach(t), time.Millisecond, func(*loop.Task) { fmt.Println("detached") })
+		loop.Every(t, time.Hour, func(*loop.Task) { fmt.Println("cancelled when Do returns") })
+		var timer *loop.Timer
+		timer = loop.Every(loop.Detach(t), time.Millisecond, func(*loop.Task) {
+			fmt.Println("detached")
+			timer.Stop()
+		})
 		return nil
 	})
 	fmt.Println(l.Drain(ctx), l.Close(ctx))

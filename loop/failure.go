@@ -18,6 +18,9 @@ var ErrClosed = fmt.Errorf("loop: closed (%w)", context.Canceled)
 // and no job is left to settle.
 var ErrStuck = errors.New("loop: the main task awaits a promise that nothing is left to settle")
 
+// ErrTimerDropped is reported for a request's one-shot timer that a shutdown stops before it is due.
+var ErrTimerDropped = errors.New("loop: a timer was stopped before it was due, so its function never ran")
+
 // A PanicError is the failure of a task or job that panicked or called
 // [runtime.Goexit]. It has already been reported to [Options.OnFailure].
 type PanicError struct {
@@ -63,7 +66,7 @@ func logFailure(f Failure) {
 	slog.Error("loop: nobody observed a failed promise", "label", f.Label, "error", f.Err)
 }
 
-// worthReporting leaves out cancellations, panics, which have been reported, and a
+// worthReporting leaves out most cancellations, panics, which have been reported, and a
 // timeout that a waiter has already had from the same context.
 func (p *cell) worthReporting() (worth bool) {
 	if p.err == nil {
@@ -72,7 +75,10 @@ func (p *cell) worthReporting() (worth bool) {
 	// The error's Unwrap is user code, and panics if it is a nil pointer. No task is
 	// left to fail here, so the panic would end the process.
 	defer func() { worth = recover() != nil || worth }()
-	if errors.Is(p.err, context.Canceled) || p.gaveUp && errors.Is(p.err, context.DeadlineExceeded) {
+	if errors.Is(p.err, errEnded) {
+		return !p.awaited // it was started too late to run on
+	}
+	if errors.Is(p.err, context.Canceled) || p.timedOut && errors.Is(p.err, context.DeadlineExceeded) {
 		return false
 	}
 	_, reported := errors.AsType[*PanicError](p.err)

@@ -11,6 +11,8 @@ import (
 // closures capture and pass around, and which so says nothing of who is running.
 type fiber struct {
 	scope   *Scope
+	task    *Task           // what its function is given; nil for a guest
+	waiting *waiter         // its present await
 	id      int64           // the goroutine's; written before its first turn
 	wake    chan struct{}   // made when it first has to wait
 	start   func()          // runs the task; nil once its goroutine exists
@@ -20,6 +22,10 @@ type fiber struct {
 	guest   bool        // the goroutine belongs to a caller of Do
 	fresh   bool        // a guest that is queued for its first turn
 	ended   bool
+
+	runsOn    bool // its awaits outlast the ordinary end of their context
+	holds     bool // it holds its task's lifetime itself, having no promise to do so
+	cancelled bool // it was given up on, and its scope has ended
 }
 
 // fiberExtra holds what few fibers need, so that a plain request stays small.
@@ -38,12 +44,11 @@ func (f *fiber) extras() *fiberExtra {
 // newFiber prepares a task that gets a goroutine at its first turn. Its last
 // turn ends with a call to done.
 func newFiber(c Context, body func(*Task) error, done func(error)) *fiber {
-	t := child(c)
-	f := &fiber{scope: t.scope, outside: context.Background()}
+	f := &fiber{scope: c.task().scope, task: child(c), outside: context.Background()}
 	f.start = func() {
 		f.id = goid.Get()
 		var err error
-		f.run(t, body, &err, done)
+		f.run(f.task, body, &err, done)
 	}
 	return f
 }
@@ -51,6 +56,19 @@ func newFiber(c Context, body func(*Task) error, done func(error)) *fiber {
 // newCallback prepares a task whose end nobody waits for.
 func newCallback(c Context, f func(*Task)) *fiber {
 	return newFiber(c, func(t *Task) error { f(t); return nil }, nil)
+}
+
+// runOn makes a new fiber last beyond the ordinary end of its context.
+func (f *fiber) runOn() *fiber {
+	f.task, f.runsOn, f.holds = forWork(f.task), true, true
+	f.task.lifetime().hold()
+	return f
+}
+
+// settles makes a new fiber the work behind p, which holds the lifetime for it.
+func (f *fiber) settles(p *cell) *fiber {
+	f.task, f.runsOn, p.task = forWork(f.task), true, f
+	return f
 }
 
 // adopt binds f to the calling goroutine.
@@ -85,6 +103,7 @@ func (f *fiber) queueUp(patience context.Context) error {
 	l := f.scope.label.loop
 	f.listen()
 	f.fresh = true
+	queued := l.now()
 	l.post(turn{fiber: f})
 	if done := patience.Done(); done == nil {
 		<-f.wake
@@ -93,6 +112,7 @@ func (f *fiber) queueUp(patience context.Context) error {
 		case <-f.wake:
 		case <-done:
 			if !f.claimed.Swap(true) {
+				l.withdraw(f, queued)
 				return cancellation(patience)
 			}
 			<-f.wake
@@ -120,6 +140,9 @@ func (f *fiber) run(t *Task, body func(*Task) error, err *error, done func(error
 		}
 		if done != nil {
 			done(*err)
+		}
+		if f.holds {
+			t.lifetime().release()
 		}
 		l.leave(f)
 	}()

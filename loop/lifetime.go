@@ -2,168 +2,215 @@ package loop
 
 import (
 	"context"
-	"slices"
-	"sync"
+	"fmt"
 	"sync/atomic"
+	"time"
 )
 
-// Run runs main on a new loop with default options. See [Loop.Run].
-func Run(ctx context.Context, main func(*Task) error) error {
-	return New(Options{}).Run(ctx, main)
+// errEnded is why a lifetime that ended in the ordinary way cancels what is left in it.
+var errEnded = fmt.Errorf("loop: the request or call that it belongs to has ended (%w)", context.Canceled)
+
+// A lifetime belongs to a scope, a [WithTimeout] or a [WithCancel], and decides how long the work
+// started under it lasts. Lifetimes form a tree, whose root is the loop's own.
+//
+// A lifetime can finish in two ways. Aborting it cancels everything in it. Ending it cancels only
+// its public context, on which listeners, repeating timers and streams depend. Jobs, async tasks and
+// one-shot timers run under a second context, and each holds the lifetime: an ended lifetime is
+// aborted when the last of them lets go.
+//
+// Any goroutine may call its methods. Loop.lifetimes guards what changes, and is taken after Loop.mu.
+type lifetime struct {
+	loop   *Loop
+	parent *lifetime
+
+	public, work             context.Context // work has no values
+	cancelPublic, cancelWork context.CancelCauseFunc
+	expiry                   expiry // the parent of work
+
+	deadline time.Time // its own, or zero
+	timer    *time.Timer
+	outlived atomic.Bool // the handler that it was made for has returned
+	ended    atomic.Bool
+	watched  atomic.Bool // its scope's origin has been told
+
+	aborted  bool
+	holds    int // its own and its descendants'
+	children map[*lifetime]struct{}
+
+	givenUp map[*cell]struct{} // in a scope's lifetime; whoever has the baton owns it
 }
 
-// Run runs main as a task, waits until no timer or job is pending, closes the loop
-// and returns main's error. If main fails or ctx ends, the rest is cancelled
-// instead of awaited. Call it off the loop.
-func (l *Loop) Run(ctx context.Context, main func(*Task) error) error {
-	l.mustNotHold("Run")
-	if l.closed.Load() {
-		return ErrClosed
-	}
-	if err := cancellation(ctx); err != nil {
-		return err
-	}
-	running, abort := context.WithCancel(ctx)
-	defer abort()
+// newLifetime returns one that is not yet in the tree.
+func newLifetime(l *Loop, parent *lifetime, public context.Context) *lifetime {
+	life := &lifetime{loop: l, parent: parent}
+	life.public, life.cancelPublic = context.WithCancelCause(public)
+	life.work, life.cancelWork = context.WithCancelCause(&life.expiry)
+	return life
+}
 
-	var mainErr error
-	var returned atomic.Bool
-	l.post(turn{fiber: newFiber(derive(l.Context(), l.outlive(ctx)), main, func(err error) {
-		mainErr = err
-		returned.Store(true)
-		if err != nil {
-			abort()
+// join adds life to the tree.
+func (life *lifetime) join() {
+	life.loop.lifetimes.Lock()
+	defer life.loop.lifetimes.Unlock()
+	parent := life.parent
+	if parent.aborted {
+		life.abortLocked(context.Cause(parent.work))
+		return
+	}
+	if parent.children == nil {
+		parent.children = map[*lifetime]struct{}{}
+	}
+	parent.children[life] = struct{}{}
+}
+
+// hold keeps life and its ancestors from being aborted by an ordinary end, until release.
+func (life *lifetime) hold() { life.addHolds(1) }
+
+func (life *lifetime) release() { life.addHolds(-1) }
+
+func (life *lifetime) addHolds(n int) {
+	if life.parent == nil { // the loop's own never ends, and an aborted one has no more to lose
+		return
+	}
+	life.loop.lifetimes.Lock()
+	defer life.loop.lifetimes.Unlock()
+	for ; life.parent != nil; life = life.parent {
+		if life.holds += n; life.holds == 0 && life.ended.Load() {
+			life.abortLocked(errEnded)
 		}
-	}).named("main", main)})
-
-	drained := l.Drain(running) == nil
-	finished := returned.Load()
-	_ = l.Close(context.WithoutCancel(ctx)) // fails only if its context ends
-	switch {
-	case finished && (drained || mainErr != nil):
-		return mainErr
-	case drained:
-		return ErrStuck
-	default:
-		return cancellation(ctx)
 	}
 }
 
-// Drain waits until the loop has nothing left to do: no task is ready, and no
-// timer, timeout or job is pending. It fails only if ctx ends first. Call it off
-// the loop.
-func (l *Loop) Drain(ctx context.Context) error {
-	l.mustNotHold("Drain")
-	return l.quiet.await(ctx, l.idle)
-}
-
-// Close refuses new work, cancels every task, timer and job, waits for them to
-// end, closes the loop's resources and delivers its last reports. It fails only if
-// ctx ends first, and may then be called again. Call it off the loop.
-func (l *Loop) Close(ctx context.Context) error {
-	l.mustNotHold("Close")
-	l.closed.Store(true)
-	l.stop(ErrClosed)
-	l.StopTimers()
-	err := l.quiet.await(ctx, l.idle)
-
-	l.mu.Lock()
-	resources := slices.Clone(l.resources)
-	l.mu.Unlock()
-	for _, r := range slices.Backward(resources) {
-		if closeErr := r.value.Close(ctx); err == nil {
-			err = closeErr
-		}
-	}
-	if err != nil {
-		return err
-	}
-	l.watchdog.nudge()
-	return l.quiet.await(ctx, l.watchdog.finished)
-}
-
-func (l *Loop) mustNotHold(call string) {
-	if l.Held() {
-		panic("loop: " + call + " was called on the loop, where it would wait for itself")
-	}
-}
-
-// idle reports whether only a newcomer could make the loop run again.
-func (l *Loop) idle() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.baton.Load() != batonFree || l.offloaded > 0 || len(l.timers.alarms) > 0 {
+// end finishes life in the ordinary way, and reports whether work runs on.
+func (life *lifetime) end(cause error) (runsOn bool) {
+	if life.parent == nil {
 		return false
 	}
-	for w := range l.suspended {
-		if _, timed := w.ctx.Deadline(); timed || w.ctx.Err() != nil || l.closed.Load() {
+	life.loop.lifetimes.Lock()
+	defer life.loop.lifetimes.Unlock()
+	if life.isCancelled() {
+		life.abortLocked(context.Cause(life.public))
+	}
+	life.ended.Store(true)
+	life.cancelPublic(cause)
+	if life.holds == 0 {
+		life.abortLocked(errEnded)
+	}
+	return !life.aborted
+}
+
+// isCancelled reports whether the public context is over, and not because of an ordinary end. The
+// work's context follows it a moment later if the cause is a deadline or the caller of Do.
+func (life *lifetime) isCancelled() bool {
+	if life.public.Err() == nil {
+		return false
+	}
+	for ; life != nil; life = life.parent {
+		if life.ended.Load() {
 			return false
 		}
 	}
 	return true
 }
 
-// A Closer is something that a loop closes along with itself. Close must be safe
-// to call twice, and fail only if ctx ends.
-type Closer interface {
-	Close(ctx context.Context) error
+// abort cancels everything in life.
+func (life *lifetime) abort(cause error) {
+	life.loop.lifetimes.Lock()
+	defer life.loop.lifetimes.Unlock()
+	life.abortLocked(cause)
 }
 
-type resource struct {
-	key   any
-	value Closer
-}
-
-// Resource returns the loop's one value for key, such as its worker pools, and
-// makes it with open on first use. As with context values, the key should be of an
-// unexported type. Any goroutine may call it; open must not call the loop.
-func Resource[T Closer](l *Loop, key any, open func() T) T {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, r := range l.resources {
-		if r.key == key {
-			return r.value.(T)
-		}
-	}
-	value := open()
-	l.resources = append(l.resources, resource{key, value})
-	return value
-}
-
-// A signal wakes goroutines that wait for a condition to check it again. Raising
-// it costs one atomic load while nobody waits.
-type signal struct {
-	wanted atomic.Bool
-	mu     sync.Mutex
-	raised chan struct{}
-}
-
-func (s *signal) raise() {
-	if !s.wanted.Load() {
+func (life *lifetime) abortLocked(cause error) {
+	if life.aborted {
 		return
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.wanted.Swap(false) {
-		close(s.raised)
+	life.aborted = true
+	life.cancelPublic(cause)
+	if cause == context.DeadlineExceeded { //nolint:errorlint // as a cause, anything else is a cancellation
+		life.expiry.fire()
+	}
+	life.cancelWork(cause)
+	if life.timer != nil {
+		life.timer.Stop()
+	}
+	for child := range life.children {
+		child.abortLocked(cause)
+	}
+	if life.parent != nil {
+		delete(life.parent.children, life)
 	}
 }
 
-func (s *signal) await(ctx context.Context, condition func() bool) error {
-	for {
-		s.mu.Lock()
-		if !s.wanted.Swap(true) {
-			s.raised = make(chan struct{})
+// expireAt aborts life at a deadline, which its public context must have too.
+func (life *lifetime) expireAt(deadline time.Time) {
+	life.deadline = deadline
+	life.loop.lifetimes.Lock()
+	defer life.loop.lifetimes.Unlock()
+	life.timer = time.AfterFunc(time.Until(deadline), func() {
+		<-life.public.Done() // due as well; it must fail with its own error
+		if life.hasDeadline() {
+			life.abort(context.DeadlineExceeded)
 		}
-		raised := s.raised
-		s.mu.Unlock()
-		if condition() {
-			return nil
-		}
-		select {
-		case <-raised:
-		case <-ctx.Done():
-			return cancellation(ctx)
+	})
+}
+
+// hasDeadline is false once a limit on a handler has been met.
+func (life *lifetime) hasDeadline() bool {
+	return !life.deadline.IsZero() && (!life.outlived.Load() || !life.ended.Load())
+}
+
+// An expiry is how a context of package context comes to fail with DeadlineExceeded at a time of our
+// choosing. That package passes its one child's cancellation to AfterFunc.
+type expiry struct {
+	fired  atomic.Bool
+	cancel func()
+}
+
+var neverDone = make(chan struct{})
+
+func (e *expiry) Deadline() (time.Time, bool) { return time.Time{}, false }
+func (e *expiry) Done() <-chan struct{}       { return neverDone }
+func (e *expiry) Value(any) any               { return nil }
+
+func (e *expiry) Err() error {
+	if e.fired.Load() {
+		return context.DeadlineExceeded
+	}
+	return nil
+}
+
+func (e *expiry) AfterFunc(cancel func()) (stop func() bool) {
+	e.cancel = cancel
+	return func() bool { return false }
+}
+
+func (e *expiry) fire() {
+	e.fired.Store(true)
+	e.cancel()
+}
+
+// A workContext ends with a lifetime's work, and has another context's values.
+type workContext struct {
+	life   *lifetime
+	values context.Context
+}
+
+func (w workContext) Done() <-chan struct{} { return w.life.work.Done() }
+func (w workContext) Err() error            { return w.life.work.Err() }
+
+func (w workContext) Deadline() (earliest time.Time, ok bool) {
+	for life := w.life; life != nil; life = life.parent {
+		if life.hasDeadline() && (!ok || life.deadline.Before(earliest)) {
+			earliest, ok = life.deadline, true
 		}
 	}
+	return earliest, ok
+}
+
+// Value asks the lifetime first, as that is how package context finds what cancels a context.
+func (w workContext) Value(key any) any {
+	if v := w.life.work.Value(key); v != nil {
+		return v
+	}
+	return w.values.Value(key)
 }

@@ -3,8 +3,8 @@ package loop_test
 import (
 	"context"
 	"fmt"
-	"runtime/pprof"
-	"strings"
+	"math/rand/v2"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -12,230 +12,210 @@ import (
 	"github.com/oneloop-go/oneloop/loop"
 )
 
-func sleeper(r *rig, c loop.Context, d time.Duration) {
-	loop.Go(c, plain(func(c *loop.Task) { r.stamp(loop.Sleep(c, d)) }))
-}
-
-func TestRun(t *testing.T) {
-	ctx := context.Background()
-	bubble(t, "it ends when no timer or job is pending, and closes the loop", func(r *rig) {
-		r.run(func(c *loop.Task) {
-			loop.After(c, 2*ms, func(c *loop.Task) {
-				job(c, func(context.Context) (int, error) { time.Sleep(3 * ms); return 0, nil })
-			})
-			loop.Go(c, plain(func(c *loop.Task) { r.stamp(pending(c).Err(c)) }))
-		})
-		r.wantTrace("loop: closed (context canceled)@5ms")
-		r.is(r.loop.Run(ctx, plain(r.logs("ran"))), loop.ErrClosed)
-	})
-	bubble(t, "a failure of main cancels the rest", func(r *rig) {
-		r.is(r.loop.Run(ctx, func(c *loop.Task) error {
-			sleeper(r, loop.Detach(c), time.Hour)
-			return errBoom
-		}), errBoom)
-		r.wantTrace("loop: closed (context canceled)@0s")
-	})
-	bubble(t, "so does the end of its context", func(r *rig) {
-		brief, cancel := context.WithTimeout(ctx, 5*ms)
-		defer cancel()
-		r.is(r.loop.Run(brief, plain(func(c *loop.Task) {
-			loop.Every(c, 3*ms, r.stamps("tick"))
-		})), context.DeadlineExceeded)
-		r.is(loop.Run(brief, plain(r.logs("ran"))), context.DeadlineExceeded)
-		r.wantTrace("tick@3ms")
-	})
-	bubble(t, "a main that nothing can wake is an error", func(r *rig) {
-		r.is(r.loop.Run(ctx, func(c *loop.Task) error { return pending(c).Err(c) }), loop.ErrStuck)
-	})
-	onLoop(t, "a timeout can wake it", "context deadline exceeded@1h0m0s", func(r *rig, c *loop.Task) {
-		timed, cancel := loop.WithTimeout(c, time.Hour)
-		defer cancel()
-		outcome(r, timed, pending(c))
-	})
-}
-
-func TestDo(t *testing.T) {
-	ctx := context.Background()
-	bubble(t, "it returns the error, and cancels what is left", func(r *rig) {
-		r.is(r.loop.Do(ctx, func(c *loop.Task) error {
-			sleeper(r, c, time.Hour)
-			return errBoom
-		}), errBoom)
-		synctest.Wait()
-		r.wantTrace("context canceled@0s")
-	})
-	bubble(t, "with a loop's context, work shares that lifetime", func(r *rig) {
-		r.ok(r.loop.Do(r.loop.Context(), plain(func(c *loop.Task) { sleeper(r, c, ms) })))
-		r.ok(r.loop.Drain(ctx))
-		r.wantTrace("<nil>@1ms")
-	})
-	bubble(t, "a caller that gives up loses its turn and no other", func(r *rig) {
-		release := r.hold()
-		brief, cancel := context.WithTimeout(ctx, ms)
-		defer cancel()
-		r.is(r.loop.Do(brief, plain(r.logs("ran"))), context.DeadlineExceeded)
-		r.start("next", r.logs("next"))
-		release()
-		r.is(r.loop.Do(brief, plain(r.logs("ran"))), context.DeadlineExceeded)
-		r.wantTrace("next")
-	})
-	bubble(t, "it does not run if cancelled by the turn before", func(r *rig) {
-		for range 50 {
-			inner, cancel := context.WithCancel(ctx)
-			release := r.hold()
-			r.ok(loop.Post(r.loop.Context(), func(*loop.Task) { cancel() }))
-			go func() { r.is(r.loop.Do(inner, plain(r.logs("ran"))), context.Canceled) }()
-			synctest.Wait()
-			release()
+// slow is a job that takes d unless it is cancelled, and then logs how it ended.
+func slow(r *rig, c loop.Context, name string, d time.Duration) *loop.Promise[int] {
+	return job(c, func(ctx context.Context) (int, error) {
+		select {
+		case <-time.After(d):
+		case <-ctx.Done():
 		}
-		r.wantTrace("")
-	})
-	t.Run("the goroutine gets its profiler labels back", func(t *testing.T) {
-		profile := func() string {
-			var b strings.Builder
-			_ = pprof.Lookup("goroutine").WriteTo(&b, 1)
-			return b.String()
-		}
-		r := newRig(t, -1)
-		pprof.Do(ctx, pprof.Labels("mine", "yes"), func(ctx context.Context) {
-			r.ok(r.loop.Do(ctx, plain(func(*loop.Task) {
-				equal(t, "labelled during the turn", strings.Contains(profile(), `"route":"main"`), true)
-			})))
-			equal(t, "label restored", strings.Contains(profile(), `"mine":"yes"`), true)
-		})
-		r.ok(r.loop.Close(ctx))
+		err := ctx.Err()
+		_ = loop.Post(r.loop.Context(), r.stamps(fmt.Sprint(name, ":", err)))
+		return 0, err
 	})
 }
 
-type (
-	userKey        struct{}
-	requestContext struct{ loop.Context }
-)
-
-func (c requestContext) Value(key any) any {
-	if key == (userKey{}) {
-		return "admin"
-	}
-	return c.Context.Value(key)
-}
-
-func TestScope(t *testing.T) {
-	open := func(r *rig) (*loop.Scope, loop.Context, *origin) {
-		s, o := new(loop.Scope), new(origin)
-		return s, s.Open(r.loop.Label("a"), o), o
-	}
-	bubble(t, "work that never waits is not watched", func(r *rig) {
-		s, c, o := open(r)
-		r.ok(s.Run(func(c *loop.Task) error { return loop.Resolve(c, 1).Err(c) }))
-		s.Cancel(nil)
-		r.is(c.Err(), context.Canceled)
-		equal(r, "WatchCancel calls", o.watched, 0)
-	})
-	bubble(t, "work that waits is watched once", func(r *rig) {
-		s, _, o := open(r)
-		defer s.Cancel(nil)
-		r.ok(s.Run(plain(func(c *loop.Task) {
-			r.ok(loop.Sleep(c, ms))
-			r.ok(loop.Sleep(c, ms))
-		})))
-		equal(r, "WatchCancel calls", o.watched, 1)
-	})
-	bubble(t, "a server's own context type carries its values into tasks", func(r *rig) {
-		s, c, _ := open(r)
-		c = requestContext{c}
-		r.ok(s.Run(plain(func(*loop.Task) {
-			for _, c := range []loop.Context{c, loop.Detach(c)} {
-				loop.Go(c, plain(func(c *loop.Task) { r.log(fmt.Sprint(loop.Sleep(c, ms), " ", c.Value(userKey{}))) }))
-			}
-		})))
-		s.Cancel(nil)
+// afterRequest runs a subtest as a request, and checks the trace once the loop is idle.
+func afterRequest(t *testing.T, name, trace string, handler func(*rig, *loop.Task)) {
+	t.Helper()
+	bubble(t, name, func(r *rig) {
+		r.ok(r.request("route", "id", func(c *loop.Task) { handler(r, c) }))
 		r.ok(r.loop.Drain(context.Background()))
-		r.wantTrace("context canceled admin <nil> admin")
-	})
-	bubble(t, "the first cause is kept", func(r *rig) {
-		s, c, _ := open(r)
-		s.Cancel(errBoom)
-		s.Cancel(nil)
-		r.is(context.Cause(c), errBoom)
-	})
-	t.Run("a turn that never awaits allocates nothing", func(t *testing.T) {
-		r := newRig(t, -1)
-		label, nothing := r.loop.Label("a"), plain(func(*loop.Task) {})
-		scopes := make([]loop.Scope, 101)
-		equal(t, "allocations", testing.AllocsPerRun(100, func() {
-			s := &scopes[0]
-			scopes = scopes[1:]
-			s.Open(label, nil)
-			_ = s.Run(nothing)
-			s.Cancel(nil)
-		}), 0)
-		r.ok(r.loop.Close(context.Background()))
+		r.wantTrace(trace)
 	})
 }
 
-type closer func(context.Context) error
-
-func (f closer) Close(ctx context.Context) error { return f(ctx) }
-
-func TestDrainAndClose(t *testing.T) {
-	ctx := context.Background()
-	bubble(t, "Drain waits for timers, and leaves the loop open", func(r *rig) {
-		r.do(func(c *loop.Task) { loop.Every(loop.Detach(c), 3*ms, r.stamps("tick")) })
-		brief, cancel := context.WithTimeout(ctx, 7*ms)
-		defer cancel()
-		r.is(r.loop.Drain(brief), context.DeadlineExceeded)
-		time.AfterFunc(ms, r.loop.StopTimers)
-		r.ok(r.loop.Drain(ctx))
-		r.do(r.stamps("open"))
-		r.wantTrace("tick@3ms tick@6ms open@8ms")
+func TestWorkThatWasNeverAwaitedRunsOn(t *testing.T) {
+	afterRequest(t, "a job, a task and a timer", "job:<nil>@1s <nil>@2s timer@3s", func(r *rig, c *loop.Task) {
+		slow(r, c, "job", time.Second)
+		sleeper(r, c, 2*time.Second)
+		loop.After(c, 3*time.Second, r.stamps("timer"))
 	})
-	bubble(t, "Close cancels every task and waits for its clean-up", func(r *rig) {
-		wait := func(c *loop.Task) {
-			r.is(pending(c).Err(c), loop.ErrClosed)
-			r.is(loop.Yield(c), loop.ErrClosed)
-			r.log("done")
-		}
-		r.start("a", wait)
-		go r.do(wait)
-		r.do(func(c *loop.Task) { loop.Go(loop.Detach(c), plain(wait)) })
-		synctest.Wait()
-		r.ok(r.loop.Close(ctx))
-		r.wantTrace("done done done")
-	})
-	bubble(t, "a closed loop refuses work, even if it was queued", func(r *rig) {
-		refused := func() {
-			r.is(r.request("a", "", r.logs("ran")), loop.ErrClosed)
-		}
-		release := r.hold()
-		go refused()
-		go func() { r.is(r.loop.Do(ctx, plain(r.logs("ran"))), loop.ErrClosed) }()
-		synctest.Wait()
-		go func() { r.ok(r.loop.Close(ctx)) }()
-		synctest.Wait()
-		release()
-		refused()
-		r.is(loop.Post(r.loop.Context(), r.logs("ran")), loop.ErrClosed)
-		r.wantTrace("")
-	})
-	bubble(t, "Close waits for a job, and can be tried again", func(r *rig) {
-		r.start("a", func(c *loop.Task) {
-			outcome(r, c, job(c, func(context.Context) (int, error) { time.Sleep(5 * ms); return 7, nil }))
+	afterRequest(t, "also under the request's context, which closures capture", "late:<nil>@3s <nil>@3s", func(r *rig, c *loop.Task) {
+		loop.After(c, time.Second, func(*loop.Task) {
+			r.is(c.Err(), context.Canceled)
+			r.ok(loop.Sleep(c, time.Second))
+			r.ok(loop.Yield(c))
+			r.stamp(slow(r, c, "late", time.Second).Err(c))
 		})
-		brief, cancel := context.WithTimeout(ctx, ms)
-		defer cancel()
-		r.is(r.loop.Close(brief), context.DeadlineExceeded)
-		r.ok(r.loop.Close(ctx))
-		r.wantTrace("7@5ms")
 	})
-	bubble(t, "resources open once, and close after the tasks, last first", func(r *rig) {
-		for _, key := range []string{"a", "b", "a"} {
-			loop.Resource(r.loop, key, func() closer {
-				r.log("+" + key)
-				return func(context.Context) error { r.log("-" + key); return nil }
+	afterRequest(t, "through reactions and combinations", "a:<nil>@1s b:<nil>@2s c:<nil>@3s d:<nil>@4s", func(r *rig, c *loop.Task) {
+		both := loop.All(c, slow(r, c, "a", time.Second), slow(r, c, "b", 2*time.Second))
+		next := loop.Then(c, both, func(t *loop.Task, _ []int) (int, error) { return slow(r, t, "c", time.Second).Await(t) })
+		loop.ToCallback(c, next, func(t *loop.Task, _ error, _ int) { slow(r, t, "d", time.Second) })
+	})
+	afterRequest(t, "the loser of a race that nobody awaited", "a:<nil>@1s b:<nil>@2s", func(r *rig, c *loop.Task) {
+		loop.Race(c, slow(r, c, "a", time.Second), slow(r, c, "b", 2*time.Second))
+	})
+	afterRequest(t, "what an awaited task or a call of Map leaves behind", "a:<nil>@1s b:<nil>@2s", func(r *rig, c *loop.Task) {
+		r.ok(loop.Go(c, plain(func(t *loop.Task) { slow(r, t, "a", time.Second) })).Err(c))
+		r.ok(loop.Map(c, []int{1}, 1, func(t *loop.Task, _ int) (int, error) { slow(r, t, "b", 2*time.Second); return 0, nil }).Err(c))
+	})
+	afterRequest(t, "what is posted or a microtask", "a:<nil>@1s b:<nil>@2s", func(r *rig, c *loop.Task) {
+		loop.Microtask(c, func(t *loop.Task) { r.ok(slow(r, t, "a", time.Second).Err(t)) })
+		r.ok(loop.Post(c, func(t *loop.Task) { r.ok(slow(r, t, "b", 2*time.Second).Err(t)) }))
+	})
+	afterRequest(t, "a race in a task that runs on keeps its loser", "a:<nil>@1s b:<nil>@2s", func(r *rig, c *loop.Task) {
+		loop.Go(c, func(t *loop.Task) error {
+			b := slow(r, t, "b", 2*time.Second)
+			r.ok(loop.Race(t, slow(r, t, "a", time.Second), b).Err(t))
+			r.ok(loop.Sleep(t, 500*ms))
+			return b.Err(t)
+		})
+		r.ok(loop.Sleep(c, 1200*ms))
+	})
+	bubble(t, "another request cannot give it up", func(r *rig) {
+		var shared *loop.Promise[int]
+		r.start("owner", func(c *loop.Task) {
+			shared = slow(r, c, "job", 3*time.Second)
+			r.ok(loop.Sleep(c, 2*time.Second))
+		})
+		r.start("other", func(c *loop.Task) {
+			brief, cancel := loop.WithTimeout(c, time.Second)
+			defer cancel()
+			r.is(shared.Err(brief), context.DeadlineExceeded)
+		})
+		r.ok(r.loop.Drain(context.Background()))
+		r.wantTrace("job:<nil>@3s")
+	})
+	bubble(t, "its failure is reported", func(r *rig) {
+		r.start("route", func(c *loop.Task) {
+			job(c, func(context.Context) (int, error) { time.Sleep(time.Second); return 0, errBoom })
+		})
+		pause(time.Second)
+		r.wantFailures("boom")
+	})
+	bubble(t, "work that starts too late is reported", func(r *rig) {
+		var kept *loop.Task
+		r.start("route", func(c *loop.Task) { kept = c })
+		r.do(func(*loop.Task) { job(kept, func(ctx context.Context) (int, error) { return 0, context.Cause(ctx) }) })
+		r.wantFailures("loop: the request or call that it belongs to has ended (context canceled)")
+	})
+	bubble(t, "a timer that shutdown stops is reported", func(r *rig) {
+		r.start("route", func(c *loop.Task) { loop.After(c, time.Hour, r.logs("ran")) })
+		r.loop.StopTimers()
+		r.wantFailures(loop.ErrTimerDropped.Error())
+	})
+	bubble(t, "End says when it is over", func(r *rig) {
+		var s loop.Scope
+		s.Open(r.loop.Label("route"), nil)
+		r.ok(s.Run(plain(func(c *loop.Task) { loop.After(c, time.Second, func(t *loop.Task) { sleeper(r, t, time.Second) }) })))
+		<-s.End(nil).Done()
+		equal(r, "time", time.Since(r.began), 2*time.Second)
+		equal(r, "a second End", s.End(nil), nil)
+	})
+}
+
+func TestAnEndCancelsTheRest(t *testing.T) {
+	for _, busy := range []bool{false, true} {
+		check := func(name, trace string, handler func(*rig, *loop.Task)) {
+			afterRequest(t, fmt.Sprintf("%s, while other work runs on: %v", name, busy), trace, func(r *rig, c *loop.Task) {
+				if busy {
+					loop.After(c, time.Minute, func(*loop.Task) {})
+				}
+				handler(r, c)
 			})
 		}
-		r.start("a", func(c *loop.Task) { _ = pending(c).Err(c); r.log("task") })
-		r.ok(r.loop.Close(ctx))
-		r.wantTrace("+a +b task -b -a")
+		check("the loser of a race", "a:<nil>@1s b:context canceled@1s", func(r *rig, c *loop.Task) {
+			r.ok(loop.Race(c, slow(r, c, "a", time.Second), slow(r, c, "b", time.Hour)).Err(c))
+		})
+		check("the loser of a race that was awaited late", "a:<nil>@1s b:context canceled@2s", func(r *rig, c *loop.Task) {
+			race := loop.Race(c, slow(r, c, "a", time.Second), slow(r, c, "b", time.Hour))
+			r.ok(loop.Sleep(c, 2*time.Second))
+			r.ok(race.Err(c))
+		})
+		check("a task and its job, behind a reaction", "job:context canceled@1s", func(r *rig, c *loop.Task) {
+			task := loop.Async(c, func(t *loop.Task) (int, error) { return slow(r, t, "job", time.Hour).Await(t) })
+			brief, cancel := loop.WithTimeout(c, time.Second)
+			defer cancel()
+			r.is(loop.Then(c, task, func(*loop.Task, int) (int, error) { return 0, nil }).Err(brief), context.DeadlineExceeded)
+		})
+		check("repeating timers and listeners", "0@1s", func(r *rig, c *loop.Task) {
+			var events loop.Emitter[int]
+			events.On(c, func(*loop.Task, int) { r.log("heard") })
+			loop.Every(c, time.Second, r.logs("tick"))
+			loop.After(c, time.Second, func(t *loop.Task) { r.stamp(events.Emit(t, 1)) })
+		})
+	}
+}
+
+func TestCancellingCancelsWorkThatWasNeverAwaited(t *testing.T) {
+	afterRequest(t, "WithCancel", "job:context canceled@0s", func(r *rig, c *loop.Task) {
+		inner, cancel := loop.WithCancel(c)
+		timed, release := loop.WithTimeout(inner, time.Hour)
+		defer release()
+		slow(r, timed, "job", time.Minute)
+		loop.After(inner, time.Second, r.logs("timer"))
+		cancel()
 	})
+	bubble(t, "a timeout, also after its cancel", func(r *rig) {
+		r.start("route", func(c *loop.Task) {
+			timed, cancel := loop.WithTimeout(c, 2*time.Second)
+			defer cancel()
+			slow(r, timed, "quick", time.Second)
+			slow(r, timed, "slow", time.Hour)
+		})
+		r.ok(r.loop.Drain(context.Background()))
+		r.wantTrace("quick:<nil>@1s slow:context deadline exceeded@2s")
+		r.wantFailures("context deadline exceeded")
+	})
+	afterRequest(t, "but not middleware whose handler has returned", "job:<nil>@1h0m0s", func(r *rig, c *loop.Task) {
+		timed, release := loop.WithTimeout(c, time.Second)
+		defer release()
+		inner, cancel := loop.WithCancel(timed)
+		defer cancel()
+		slow(r, inner, "job", time.Hour)
+		loop.Outlive(inner)
+	})
+}
+
+// Whatever the nesting, a job that nobody awaits runs to its end, and nothing is left afterwards.
+func TestNestedWorkRunsOn(t *testing.T) {
+	for seed := range uint64(200) {
+		synctest.Test(t, func(t *testing.T) {
+			r, random := newRig(t, -1), rand.New(rand.NewPCG(seed, 1))
+			var jobs []*loop.Promise[int]
+			var work func(c loop.Context, depth int)
+			work = func(c loop.Context, depth int) {
+				d := time.Duration(1+random.IntN(50)) * ms
+				jobs = append(jobs, slow(r, c, "job", d))
+				next := func(own *loop.Task) { work([]loop.Context{own, c}[random.IntN(2)], depth-1) }
+				for range min(depth, random.IntN(3)) {
+					switch random.IntN(5) {
+					case 0:
+						loop.After(c, d, next)
+					case 1:
+						loop.Go(c, plain(func(own *loop.Task) { r.ok(loop.Sleep(c, d)); next(own) }))
+					case 2:
+						loop.Then(c, slow(r, c, "source", d), func(own *loop.Task, _ int) (int, error) { next(own); return 0, nil })
+					case 3:
+						r.ok(loop.Post(c, next))
+					default:
+						timed, cancel := loop.WithTimeout(c, time.Hour)
+						work(timed, depth-1)
+						cancel()
+					}
+				}
+			}
+			var s loop.Scope
+			s.Open(r.loop.Label("route"), nil)
+			r.ok(s.Run(plain(func(c *loop.Task) { work(c, 5) })))
+			<-s.End(nil).Done()
+			synctest.Wait()
+			if slices.ContainsFunc(jobs, func(p *loop.Promise[int]) bool { return p.State() != loop.Fulfilled }) || time.Since(r.began) > time.Second {
+				t.Errorf("seed %d: after %v, the jobs are %v", seed, time.Since(r.began), jobs)
+			}
+			r.ok(r.loop.Close(context.Background()))
+		})
+	}
 }

@@ -50,9 +50,10 @@ type Loop struct {
 	labels    map[string]*Label
 	resources []resource
 
+	life      *lifetime  // the root of all lifetimes; Close aborts it
+	lifetimes sync.Mutex // guards them
+
 	epoch    time.Time
-	root     context.Context // cancelled by Close
-	stop     context.CancelCauseFunc
 	closed   atomic.Bool
 	main     Scope // tasks that belong to no other scope
 	quiet    signal
@@ -67,9 +68,11 @@ func New(opts Options) *Loop {
 		suspended: map[*waiter]struct{}{},
 		labels:    map[string]*Label{},
 	}
-	l.root, l.stop = context.WithCancelCause(context.Background())
+	l.life = newLifetime(l, nil, context.Background())
 	l.main.Open(l.Label("main"), nil)
-	l.main.task.ctx = l.root
+	l.main.lifetime.Store(l.life)
+	l.main.task.ctx = l.life.public
+	register(l)
 
 	opts.StallThreshold = cmp.Or(opts.StallThreshold, 50*time.Millisecond)
 	l.watchdog.init(l, opts)
@@ -88,11 +91,14 @@ func (l *Loop) Held() bool { return l.holder() != nil }
 // Do is the way in for other goroutines: it waits for a turn, runs f as a task
 // on the calling goroutine, and returns f's error, or a [*PanicError]. If ctx
 // ends or the loop is closed before that turn, f does not run. If f calls
-// [runtime.Goexit], the loop goes on but the calling goroutine ends. On the loop, Do panics.
+// [runtime.Goexit], the loop goes on but the calling goroutine ends. On this
+// loop or any other, Do panics.
 //
-// Work that f starts is cancelled when Do returns, unless it is detached or ctx
-// is a [Context] of this loop, whose lifetime it then shares.
+// When Do returns, work that f started and never awaited runs on, as after a request,
+// and no longer depends on ctx. If ctx is a [Context] of this loop, the work shares
+// its lifetime instead.
 func (l *Loop) Do(ctx context.Context, f func(*Task) error) error {
+	mustHoldNone()
 	if err := cancellation(ctx); err != nil {
 		return err
 	}
@@ -101,12 +107,16 @@ func (l *Loop) Do(ctx context.Context, f func(*Task) error) error {
 		return l.enter(&fiber{scope: t.scope}, t, ctx, f)
 	}
 
-	inner, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(l.root, func() { cancel(ErrClosed) })()
+	life := newLifetime(l, l.life, ctx)
+	life.deadline, _ = ctx.Deadline()
+	life.outlived.Store(true)
+	life.join()
 	s := new(Scope)
 	s.Open(l.main.label, nil)
-	s.task.ctx = inner
+	s.lifetime.Store(life)
+	s.task.ctx = life.public
+	defer s.End(nil)
+	defer context.AfterFunc(ctx, func() { life.abort(context.Cause(ctx)) })()
 	return l.enter(&s.fiber, &s.task, ctx, f)
 }
 
@@ -115,7 +125,7 @@ func (l *Loop) Do(ctx context.Context, f func(*Task) error) error {
 // can outrun the loop should use [Loop.Do].
 func Post(c Context, f func(*Task)) error {
 	l := Of(c)
-	task := turn{fiber: newCallback(c, f).named("task", f)}
+	task := turn{fiber: newCallback(c, f).runOn().named("task", f)}
 	l.mu.Lock() // so that Close either refuses the task or waits for it
 	if l.closed.Load() {
 		l.mu.Unlock()
@@ -130,7 +140,7 @@ func Post(c Context, f func(*Task)) error {
 func Microtask(c Context, f func(*Task)) {
 	l := Of(c)
 	l.mustHold("Microtask")
-	l.pushMicrotask(turn{fiber: newCallback(c, f).named("microtask", f)})
+	l.pushMicrotask(turn{fiber: newCallback(c, f).runOn().named("microtask", f)})
 }
 
 // An instant is a reading of a loop's monotonic clock. Zero means "never".

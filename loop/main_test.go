@@ -106,7 +106,7 @@ func (o *origin) WatchCancel() { o.watched++ }
 func (r *rig) request(label, id string, f func(*loop.Task)) error {
 	var s loop.Scope
 	s.Open(r.loop.Label(label), &origin{id: id})
-	defer s.Cancel(nil)
+	defer s.End(nil)
 	return s.Run(plain(f))
 }
 

@@ -1,12 +1,14 @@
 package loop
 
-import "slices"
+import (
+	"context"
+	"slices"
+)
 
 // Map calls f for each item, in order, with at most limit calls unfinished at a
 // time, and returns a promise of the results in the same order. The first failure
-// fails it, cancels the unfinished calls and starts no more. Work that a call leaves
-// behind is cancelled when Map settles, unless it is detached. The limit must be
-// positive. Loop only.
+// fails it, cancels the unfinished calls and starts no more. If all succeed, work that
+// they never awaited runs on. The limit must be positive. Loop only.
 func Map[T, U any](c Context, items []T, limit int, f func(*Task, T) (U, error)) *Promise[[]U] {
 	Of(c).mustHold("Map")
 	if limit < 1 {
@@ -14,8 +16,8 @@ func Map[T, U any](c Context, items []T, limit int, f func(*Task, T) (U, error))
 	}
 	items = slices.Clone(items)
 	return Async(c, func(t *Task) ([]U, error) {
-		calls, cancel := WithCancel(t)
-		defer cancel()
+		calls := nest(t)
+		defer calls.life.end(errEnded)
 
 		results := make([]U, len(items))
 		next := 0
@@ -37,6 +39,7 @@ func Map[T, U any](c Context, items []T, limit int, f func(*Task, T) (U, error))
 			lanes = append(lanes, Go(calls, lane))
 		}
 		if err := Join(t, lanes...); err != nil {
+			calls.life.abort(context.Canceled)
 			return nil, err
 		}
 		return results, nil

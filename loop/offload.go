@@ -8,13 +8,13 @@ import (
 // Offload returns a promise for a job that another goroutine will do. It is what
 // package workers is built on, and what most code should use instead. Loop only.
 //
-// The job runs under ctx, which ends with c or as [Promise.Await] describes. Any
-// goroutine may call settle, and one must, even after ctx has ended: until then
+// The job runs under ctx. That ends when c is cancelled or as [Promise.Await] describes,
+// but outlasts c's ordinary end unless the job has been given up on. Any goroutine may call settle, and one must, even after ctx has ended: until then
 // the loop counts as busy. Only the first call counts.
 func Offload[T any](c Context) (p *Promise[T], ctx context.Context, settle func(T, error)) {
 	p = newPromise[T](c, "Offload")
-	ctx, cancel := context.WithCancelCause(c)
-	p.cancelJob = cancel
+	ctx, cancel := context.WithCancelCause(forWork(c))
+	p.cancelJob, p.isJob = cancel, true
 	finish := expect(p, "job")
 	return p, ctx, func(v T, err error) {
 		finish(v, err)
@@ -26,6 +26,7 @@ func Offload[T any](c Context) (p *Promise[T], ctx context.Context, settle func(
 // from any goroutine, to queue the settling of p as a task. Kind names it in a trace.
 func expect[T any](p *Promise[T], kind string) func(T, error) {
 	l := p.loop
+	p.runOn()
 	if tr := l.tracer.Load(); tr != nil {
 		tr.made(&p.cell, kind, p.owner.scope, nil)
 		tr.moved(&p.cell, PlaceOutside)

@@ -47,16 +47,24 @@ type Waiter interface {
 type cell struct {
 	state     atomic.Int32
 	observed  bool // no failure is to be reported, even with no reaction left
-	gaveUp    bool // a waiter left after the owner's context had ended
+	timedOut  bool // a waiter left after the owner's context had ended
 	err       error
 	loop      *Loop
 	reactions list.List // of func(), each of which queues a microtask
 
-	// These three are dropped once nothing can need them, as they keep a whole
-	// request alive.
+	// These say whether its work has been given up on.
+	awaited bool
+	givenUp bool
+	waiters int32
+
+	// These are dropped once nothing can need them, as they keep a whole request alive.
 	owner     *Task
 	creator   *fiber
-	cancelJob context.CancelCauseFunc // set if the promise stands for a job
+	cancelJob context.CancelCauseFunc // set if the promise stands for a job or a callback
+	isJob     bool
+	task      *fiber    // the async function that will settle it
+	life      *lifetime // that its work holds, unless it has been given up on
+	sources   []*cell   // the promises that it is waiting for
 
 	overdue *time.Timer // reports a failure that stays unobserved
 }
@@ -142,6 +150,7 @@ func (p *cell) finish(err error) {
 	for p.reactions.Len() > 0 {
 		p.reactions.Remove(p.reactions.Front()).(func())()
 	}
+	p.letGo()
 	if p.observed || !p.worthReporting() {
 		p.dismiss()
 	} else {
@@ -170,7 +179,7 @@ func (p *cell) unsubscribe(reaction *list.Element) {
 // to fail, that is still news.
 func (p *cell) abandon() {
 	if p.current() == Pending && p.owner.Err() != nil {
-		p.gaveUp = true
+		p.timedOut = true
 	}
 }
 
@@ -184,5 +193,8 @@ func (p *cell) dismiss() {
 	if p.overdue != nil {
 		p.overdue.Stop()
 	}
-	p.observed, p.owner, p.creator, p.cancelJob, p.overdue = true, nil, nil, nil, nil
+	p.observed, p.creator, p.cancelJob, p.overdue = true, nil, nil, nil
+	if p.sources == nil {
+		p.owner = nil
+	}
 }

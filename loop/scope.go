@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 	"time"
@@ -57,14 +58,53 @@ func (s *Scope) Run(f func(*Task) error) error {
 	return s.label.loop.enter(&s.fiber, &s.task, context.Background(), f)
 }
 
-// Cancel cancels the scope's work, except what is detached. A nil cause means
-// [context.Canceled]. Any goroutine may call it, and one must in the end.
-func (s *Scope) Cancel(cause error) {
+// End is the ordinary end of the scope, with a cause for its context, or nil. Jobs, async tasks and
+// one-shot timers that were never awaited run on, and the rest is cancelled. End returns nil if
+// nothing runs on, and otherwise a context that ends when that work has.
+//
+// Any goroutine may call it, and one must call it or [Scope.Cancel] in the end.
+func (s *Scope) End(cause error) (background context.Context) {
 	if cause == nil && s.lifetime.CompareAndSwap(nil, over) {
-		return
+		return nil
 	}
-	life, _ := s.live()
-	life.cancel(cause)
+	life := s.live()
+	if !life.end(cmp.Or(cause, errEnded)) {
+		return nil
+	}
+	s.label.loop.post(turn{step: life.cancelGivenUp})
+	return life.work
+}
+
+// Cancel cancels the scope's work, except what is detached. A nil cause means
+// [context.Canceled]. Any goroutine may call it.
+func (s *Scope) Cancel(cause error) {
+	if cause != nil || !s.lifetime.CompareAndSwap(nil, over) {
+		s.live().abort(cmp.Or(cause, context.Canceled))
+	}
+}
+
+// Leave gives up the baton, calls f on the same goroutine, and then waits for another turn. It is how
+// a server runs a blocking handler inside middleware that is on the loop. Loop only.
+func (s *Scope) Leave(f func()) {
+	l := s.label.loop
+	self := l.mustHold("Scope.Leave")
+	self.listen()
+	l.mu.Lock()
+	l.offloaded++
+	l.mu.Unlock()
+	l.endTurn(self)
+	if tr := l.tracer.Load(); tr != nil {
+		tr.turnEnded(self, PlaceOutside)
+	}
+	l.pass()
+	defer func() {
+		l.mu.Lock()
+		l.offloaded--
+		l.postAndUnlock(turn{fiber: self})
+		<-self.wake
+		l.beginTurn(self)
+	}()
+	f()
 }
 
 // Timing returns the scope's times so far. Loop only.
@@ -84,47 +124,43 @@ func (s *Scope) id() string {
 	return s.origin.ID()
 }
 
-type lifetime struct {
-	context.Context
-	cancel context.CancelCauseFunc
-}
-
 // over is shared by all scopes that ended before anybody asked about them.
 var over = func() *lifetime {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	cancel(nil)
-	return &lifetime{ctx, cancel}
+	life := newLifetime(new(Loop), nil, context.Background())
+	life.abort(errEnded)
+	return life
 }()
 
-func (s *Scope) live() (life *lifetime, made bool) {
-	if life = s.lifetime.Load(); life != nil {
-		return life, false
+func (s *Scope) live() *lifetime {
+	if life := s.lifetime.Load(); life != nil {
+		return life
 	}
-	ctx, cancel := context.WithCancelCause(s.label.loop.root)
-	if made = s.lifetime.CompareAndSwap(nil, &lifetime{ctx, cancel}); !made {
-		cancel(nil)
+	l := s.label.loop
+	if life := newLifetime(l, l.life, context.Background()); s.lifetime.CompareAndSwap(nil, life) {
+		life.join()
 	}
-	return s.lifetime.Load(), made
+	return s.lifetime.Load()
 }
 
-// scopeContext is a Scope as a context.Context.
-type scopeContext Scope
-
-func (s *scopeContext) watched() context.Context {
-	life, made := (*Scope)(s).live()
-	if made && s.origin != nil {
+// watched is live for a caller that depends on the scope's cancellation.
+func (s *Scope) watched() *lifetime {
+	life := s.live()
+	if s.origin != nil && life != over && !life.watched.Load() && !life.watched.Swap(true) {
 		s.origin.WatchCancel()
 	}
 	return life
 }
 
+// scopeContext is a Scope as a context.Context.
+type scopeContext Scope
+
 func (s *scopeContext) Deadline() (time.Time, bool) { return time.Time{}, false }
-func (s *scopeContext) Done() <-chan struct{}       { return s.watched().Done() }
-func (s *scopeContext) Err() error                  { return s.watched().Err() }
+func (s *scopeContext) Done() <-chan struct{}       { return (*Scope)(s).watched().public.Done() }
+func (s *scopeContext) Err() error                  { return (*Scope)(s).watched().public.Err() }
 
 func (s *scopeContext) Value(key any) any {
 	if life := s.lifetime.Load(); life != nil {
-		return life.Value(key)
+		return life.public.Value(key)
 	}
 	return nil
 }

@@ -11,7 +11,8 @@ type Timer struct {
 	loop    *Loop
 	alarm   alarm
 	unwatch func() bool
-	stopped bool // guarded by Loop.mu
+	held    *lifetime // nil for a repeating timer
+	stopped bool      // guarded by Loop.mu
 }
 
 // Sleep suspends the running task for d, and at least 1 ms, while other tasks
@@ -19,7 +20,8 @@ type Timer struct {
 // the time the task resumes. Loop only.
 func Sleep(c Context, d time.Duration) error {
 	l := Of(c)
-	w := newWaiter(l.mustHold("Sleep"), c)
+	f := l.mustHold("Sleep")
+	w := newWaiter(f, f.waitContext(c))
 	a := &alarm{step: w.resume, scope: w.fiber.scope}
 	l.mu.Lock()
 	l.setAlarm(a, d)
@@ -29,30 +31,35 @@ func Sleep(c Context, d time.Duration) error {
 	l.mu.Lock()
 	l.clearAlarm(a)
 	l.mu.Unlock()
-	return cancellation(c)
+	return cancellation(f.waitContext(c))
 }
 
 // After runs f as a task once d, and at least 1 ms, has passed. Timers fire by
-// deadline, then by creation. Cancelling c stops the timer, so one that should
-// outlive a request needs [Detach]. Loop only.
+// deadline, then by creation. The timer outlives its request; cancelling c stops
+// it. Loop only.
 func After(c Context, d time.Duration, f func(*Task)) *Timer {
 	l := Of(c)
 	l.mustHold("After")
-	return l.startTimer(c, d, f, func(tm *Timer) {
-		if tm.Stop() && c.Err() == nil {
-			tm.fire(newCallback(c, f))
+	work := forWork(c)
+	life := work.lifetime()
+	life.hold()
+	return l.startTimer(work, life, d, f, func(tm *Timer) {
+		life.hold() // from the timer's end until its callback has one
+		defer life.release()
+		if tm.Stop() && work.Err() == nil {
+			tm.fire(newCallback(work, f).runOn())
 		}
 	})
 }
 
-// Every is [After], again and again until the timer is stopped. Each wait of d
+// Every is [After], again and again until the timer is stopped or c ends. Each wait of d
 // starts when f returns or first awaits. Runs never overlap: a tick that finds
 // the previous run still awaiting is skipped. Loop only.
 func Every(c Context, d time.Duration, f func(*Task)) *Timer {
 	l := Of(c)
 	l.mustHold("Every")
 	running := false
-	return l.startTimer(c, d, f, func(tm *Timer) {
+	return l.startTimer(c, nil, d, f, func(tm *Timer) {
 		if tm.isStopped() || c.Err() != nil {
 			return
 		}
@@ -75,8 +82,8 @@ func Every(c Context, d time.Duration, f func(*Task)) *Timer {
 	})
 }
 
-func (l *Loop) startTimer(c Context, d time.Duration, f func(*Task), due func(*Timer)) *Timer {
-	tm := &Timer{loop: l, alarm: alarm{scope: c.task().scope, callback: f}}
+func (l *Loop) startTimer(c Context, held *lifetime, d time.Duration, f func(*Task), due func(*Timer)) *Timer {
+	tm := &Timer{loop: l, held: held, alarm: alarm{scope: c.task().scope, callback: f}}
 	tm.alarm.step = func() { due(tm) }
 	ctx := child(c)
 	_ = ctx.Done() // may call an Origin, which must not happen under the lock
@@ -92,7 +99,7 @@ func (l *Loop) startTimer(c Context, d time.Duration, f func(*Task), due func(*T
 // fire gives the rest of a due timer's turn to its callback: no microtask is ahead of it.
 func (tm *Timer) fire(callback *fiber) {
 	if tr := tm.loop.tracer.Load(); tr != nil {
-		tr.alarmFired(&tm.alarm, callback)
+		tr.replace(&tm.alarm, callback)
 	}
 	tm.loop.microtasks.push(turn{fiber: callback})
 }
@@ -109,13 +116,20 @@ func (tm *Timer) Stop() bool {
 }
 
 // StopTimers stops every timer that [After] and [Every] have made so far. Tasks
-// in [Sleep] are not disturbed.
+// in [Sleep] are not disturbed. A request's one-shot timer is reported, as [ErrTimerDropped].
 func (l *Loop) StopTimers() {
+	var dropped []*Scope
 	l.mu.Lock()
 	for tm := range l.timers.live {
+		if tm.held != nil && tm.alarm.scope.origin != nil && !l.closed.Load() {
+			dropped = append(dropped, tm.alarm.scope)
+		}
 		tm.stop()
 	}
 	l.mu.Unlock()
+	for _, scope := range dropped {
+		scope.report(ErrTimerDropped)
+	}
 	l.quiet.raise()
 }
 
@@ -128,6 +142,9 @@ func (tm *Timer) stop() bool {
 	tm.unwatch()
 	tm.loop.clearAlarm(&tm.alarm)
 	delete(tm.loop.timers.live, tm)
+	if tm.held != nil {
+		tm.held.release()
+	}
 	return true
 }
 

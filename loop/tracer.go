@@ -200,13 +200,13 @@ func (tr *tracer) alarmSet(a *alarm) {
 	tr.emit(a, Move{To: PlaceTimers, Due: tr.loop.timeOf(a.deadline)})
 }
 
-// alarmFired makes a timer and its callback one piece of work, as they are to the user.
-func (tr *tracer) alarmFired(a *alarm, callback *fiber) {
+// replace gives work a new key: a timer and its callback, say, are one piece of work to the user.
+func (tr *tracer) replace(old any, next *fiber) {
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
-	if e := tr.entries[a]; e != nil {
-		tr.entries[callback] = e
-		delete(tr.entries, a)
+	if e := tr.entries[old]; e != nil {
+		tr.entries[next] = e
+		delete(tr.entries, old)
 	}
 }
 

@@ -1,0 +1,109 @@
+package loop
+
+import (
+	"context"
+	"slices"
+)
+
+// This file tells work that was never awaited, which runs on after its request, from work that was
+// awaited and given up on, which does not. All of it needs the baton.
+
+// runOn makes p's work hold its owner's lifetime until p settles or is given up on.
+func (p *cell) runOn() {
+	p.life = p.owner.lifetime()
+	p.life.hold()
+}
+
+// addWaiters counts the tasks that await p, directly or through the promises that depend on it. Only
+// tasks of p's own scope count: nobody else can give it up.
+func (p *cell) addWaiters(scope *Scope, n int32) {
+	if p.owner == nil || p.owner.scope != scope {
+		return
+	}
+	p.awaited = true
+	if p.waiters += n; p.waiters != max(n, 0) {
+		return // neither the first waiter nor the last
+	}
+	p.setGivenUp(p.waiters == 0)
+	for _, source := range p.sources {
+		source.addWaiters(scope, n)
+	}
+	if p.waiters == 0 && p.current() != Pending {
+		p.sources = nil
+		p.dismiss()
+	}
+}
+
+func (p *cell) setGivenUp(givenUp bool) {
+	if p.life == nil || p.givenUp == givenUp {
+		return
+	}
+	p.givenUp = givenUp
+	root := p.owner.scope.live()
+	if !givenUp {
+		delete(root.givenUp, p)
+		p.life.hold()
+		return
+	}
+	if root.givenUp == nil {
+		root.givenUp = map[*cell]struct{}{}
+	}
+	root.givenUp[p] = struct{}{}
+	p.life.release()
+}
+
+// letGo follows p's settling. The sources that are still pending have lost a race: they are given
+// up on now if p is awaited, and otherwise when it is.
+func (p *cell) letGo() {
+	p.sources = slices.DeleteFunc(p.sources, func(source *cell) bool { return source.current() != Pending })
+	if p.waiters > 0 {
+		for _, loser := range p.sources {
+			loser.addWaiters(p.owner.scope, -1)
+		}
+	}
+	if p.waiters > 0 || len(p.sources) == 0 {
+		p.sources = nil
+	}
+	if p.life != nil {
+		p.setGivenUp(false)
+		p.life.release()
+	}
+	p.life, p.task = nil, nil
+}
+
+// cancelGivenUp follows the end of a scope in which other work runs on. A task that is still
+// running may yet await what it started, so that is left for the end of all the work.
+func (life *lifetime) cancelGivenUp() {
+	for p := range life.givenUp {
+		switch {
+		case !p.creator.ended:
+		case p.cancelJob != nil:
+			p.cancelJob(errEnded)
+		case p.task != nil:
+			p.task.cancel()
+		}
+	}
+}
+
+// cancel fails f's present await and its later ones, except those that are detached.
+func (f *fiber) cancel() {
+	f.cancelled = true
+	if w := f.waiting; w != nil {
+		if c, ok := w.ctx.(Context); ok && !c.task().detached {
+			w.resume()
+		}
+	}
+}
+
+// waitContext returns what ends an await of f's under c. Closures capture a request's context, so
+// a task that runs on must be able to wait under that.
+func (f *fiber) waitContext(c Context) context.Context {
+	switch {
+	case f.cancelled && !c.task().detached:
+		return over.public
+	case f.runsOn:
+		return forWork(c)
+	default:
+		return c
+	}
+}
