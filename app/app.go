@@ -33,6 +33,8 @@ type App struct {
 	buffered        gauge // bytes of request bodies
 	unsent          gauge // bytes of responses larger than freeBody
 
+	background atomic.Int64 // requests that have ended while their work runs on
+
 	started  atomic.Bool
 	stopping chan struct{}
 	stop     func()
@@ -85,6 +87,7 @@ type Stats struct {
 	BufferedBytes int64 // of their bodies
 	UnsentBytes   int64 // of the responses over 16 KiB that wait to be sent
 	Streams       int64 // requests whose response or body is streaming, not counting events
+	Background    int64 // requests that have ended, while jobs, tasks or timers that they never awaited run on
 	DroppedLogs   int64 // lines that the log's output was too slow for
 }
 
@@ -95,6 +98,7 @@ func (a *App) Stats() Stats {
 		BufferedBytes: a.buffered.used.Load(),
 		UnsentBytes:   a.unsent.used.Load(),
 		Streams:       a.streams.used.Load(),
+		Background:    a.background.Load(),
 		DroppedLogs:   a.sink.Dropped(),
 	}
 }

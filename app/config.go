@@ -45,6 +45,9 @@ type Config struct {
 	// MaxStreams limits the requests whose response or body is streaming. More get 503.
 	// Subscribers to events are limited by their hub instead. Zero means 1,000.
 	MaxStreams int `env:"MAX_STREAMS"`
+	// MaxBackground limits the requests that have ended while work that they never awaited runs
+	// on. Past it, the routes that have such work answer 503. Zero means 50,000.
+	MaxBackground int `env:"MAX_BACKGROUND"`
 	// MaxConnections is how many connections may be open before idle and slow ones are
 	// closed. That also happens at three quarters of the process's file descriptors. Zero
 	// means 50,000.
@@ -98,6 +101,7 @@ func (c Config) withDefaults() Config {
 	c.MaxRequests = cmp.Or(c.MaxRequests, 10_000)
 	c.MaxStreams = cmp.Or(c.MaxStreams, 1000)
 	c.MaxConnections = cmp.Or(c.MaxConnections, 50_000)
+	c.MaxBackground = cmp.Or(c.MaxBackground, 50_000)
 	c.ReadTimeout = cmp.Or(c.ReadTimeout, 10*time.Second)
 	c.WriteTimeout = cmp.Or(c.WriteTimeout, 30*time.Second)
 	c.IdleTimeout = cmp.Or(c.IdleTimeout, 2*time.Minute)

@@ -37,7 +37,7 @@ func (c *Ctx) App() *App { return c.req.route.group.app }
 // "GET /users/{id}"; or "unmatched"; or "malformed" for a request that was not HTTP.
 func (c *Ctx) Route() string { return c.req.route.name }
 
-// RouteIsOffLoop reports whether the request's route is [OffLoop], and so needs no turn.
+// RouteIsOffLoop reports whether the request's route is [OffLoop].
 func (c *Ctx) RouteIsOffLoop() bool { return c.req.route.offLoop }
 
 // ID returns the request's id, which its errors and log lines carry.

@@ -23,6 +23,7 @@ type watch struct {
 const (
 	watchWanted = 1 << iota
 	watchAllowed
+	watchAnswered // the handler has returned
 )
 
 // watchOver takes the watcher's place when a request ends.
@@ -36,10 +37,12 @@ func (r *request) WatchCancel() {
 	}
 }
 
+func (w *watch) answered() { w.needs.Or(watchAnswered) }
+
 func (w *watch) allow(r *request) { w.meet(r, watchAllowed) }
 
 func (w *watch) meet(r *request, need int32) {
-	if had := w.needs.Or(need); had&need != 0 || had|need != watchWanted|watchAllowed {
+	if had := w.needs.Or(need); had&need != 0 || (had|need)&^watchAnswered != watchWanted|watchAllowed {
 		return
 	}
 	next := &watcher{request: r, quit: make(chan struct{}), done: make(chan struct{})}
@@ -79,9 +82,13 @@ func (w *watcher) run() {
 	s.setReadDeadline(time.Time{})
 	s.mu.Unlock()
 
-	if awaitHangUp(s.Conn, w.quit) {
-		// The socket stays open: a client that only half-closed still reads the answer.
-		w.request.scope.Cancel(ErrClientGone)
+	// The socket stays open: a client that only half-closed still reads the answer.
+	switch r := w.request; {
+	case !awaitHangUp(s.Conn, w.quit):
+	case r.watch.needs.Load()&watchAnswered != 0:
+		r.scope.End(ErrClientGone) // it may have left with its whole answer, so background work is spared
+	default:
+		r.scope.Cancel(ErrClientGone)
 	}
 }
 

@@ -27,8 +27,9 @@ type Group struct {
 }
 
 // Use adds middleware, outermost first, to the group's routes, whether they were added
-// before or after. It runs on the loop. An app's own also sees 404s and 405s, but not
-// [OffLoop] routes, nor requests that are refused for overload.
+// before or after. It runs on the loop, and covers every route without [SkipMiddleware],
+// [OffLoop] ones included. An app's own also sees 404s and 405s, but not requests that
+// are refused for overload.
 func (g *Group) Use(middleware ...Middleware) {
 	g.app.mustBeSettingUp("Use")
 	g.middleware = append(g.middleware, noneNil(middleware)...)
@@ -119,9 +120,9 @@ func (g *Group) wrap(h Handler) Handler {
 	return h
 }
 
-// guarded reports whether a group below the app's own has middleware.
-func (g *Group) guarded() bool {
-	return g.parent != nil && (len(g.middleware) > 0 || g.parent.guarded())
+// hasMiddleware reports whether g or a group around it has any.
+func (g *Group) hasMiddleware() bool {
+	return g != nil && (len(g.middleware) > 0 || g.parent.hasMiddleware())
 }
 
 // chain makes a panic in each layer an ordinary error to the layers around it.

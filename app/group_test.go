@@ -1,12 +1,12 @@
 package app_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -70,6 +70,8 @@ func TestGroupsNestPrefixesAndMiddleware(t *testing.T) {
 	})
 	a.Get("/plain", sayRoute)
 	a.Get("/off", sayRoute, app.OffLoop(signing("own")))
+	a.Get("/skips", sayRoute, app.OffLoop(signing("own")), app.SkipMiddleware())
+	org.Get("/open", sayRoute, app.SkipMiddleware())
 	org.Use(signing("late"))
 	a.Use(signing("b"))
 	a.UseOffLoop(signing("off"))
@@ -80,7 +82,9 @@ func TestGroupsNestPrefixesAndMiddleware(t *testing.T) {
 		{"/orgs/go/", "GET /orgs/{org}/", "off a b org late /late /org /b /a /off"},
 		{"/orgs/go/teams/net", "go net", "off a b org late with /with /late /org /b /a /off"},
 		{"/plain", "GET /plain", "off a b /b /a /off"},
-		{"/off", "GET /off", "off own /own /off"},
+		{"/off", "GET /off", "off a b own /own /b /a /off"},
+		{"/skips", "GET /skips", "off own /own /off"},
+		{"/orgs/go/open", "GET /orgs/{org}/open", "off /off"},
 		{"/orgs/go/missing", "no route", "off a b /b /a /off"},
 	} {
 		res := client.Get(tc.path)
@@ -214,15 +218,43 @@ type unusedListener struct{ net.Listener }
 
 func (unusedListener) Close() error { return nil }
 
-func TestOffLoopRouteCannotSlipPastItsGroupsGuard(t *testing.T) {
-	a := mutedApp()
-	admin := a.Group("/admin")
-	admin.Group("/debug").Get("/vars", sayRoute, app.OffLoop())
-	admin.Use(signing("guard"))
-	err := a.Serve(context.Background(), unusedListener{})
-	if text := fmt.Sprint(err); !strings.Contains(text, "GET /admin/debug/vars") || !strings.Contains(text, "group_test.go:") {
-		t.Errorf("got %v", err)
-	}
+func TestMiddlewareIsOnTheLoopAroundAnOffLoopHandler(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a, gate := mutedApp(), make(chan struct{})
+		var held []bool // loop state
+		a.Use(func(next app.Handler) app.Handler {
+			return func(c *app.Ctx) error {
+				if err := loop.Sleep(c, time.Millisecond); err != nil {
+					return err
+				}
+				err := next(c)
+				held = append(held, a.Loop().Held())
+				c.SetHeader("X-After", "yes")
+				return err
+			}
+		})
+		a.Get("/blocks", func(c *app.Ctx) error { <-gate; return c.JSON(200, a.Loop().Held()) }, app.OffLoop())
+		a.Get("/panics", func(*app.Ctx) error { panic("boom") }, app.OffLoop())
+		a.Get("/exits", func(*app.Ctx) error { runtime.Goexit(); return nil }, app.OffLoop())
+		a.Get("/held", func(c *app.Ctx) error { return c.JSON(200, held) })
+		client := apptest.Start(t, a)
+
+		blocked := make(chan *apptest.Response)
+		go func() { blocked <- client.Get("/blocks") }()
+		time.Sleep(time.Second)
+		wantAnswer(t, client.Get("/held"), 200, "[]")
+		close(gate)
+		res := <-blocked
+		if wantAnswer(t, res, 200, "false"); res.Header.Get("X-After") != "yes" {
+			t.Errorf("the headers are %v", res.Header)
+		}
+		for _, path := range []string{"/panics", "/exits"} {
+			if res := client.Get(path); res.Status != 500 {
+				t.Errorf("%s: got %v", path, res)
+			}
+		}
+		wantAnswer(t, client.Get("/held"), 200, "[true,true,true]")
+	})
 }
 
 func TestGroupSetupMistakesPanic(t *testing.T) {

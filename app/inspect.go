@@ -45,8 +45,8 @@ func (c *Ctx) ResponseHeader(name string) string {
 	return c.req.res.header(name)
 }
 
-// SetStatus changes the status of the answer that has been set, and keeps its body. It is how a
-// stream gets a status other than 200.
+// SetStatus changes the status of the answer that has been set, and keeps its body. Before or
+// after [Ctx.Stream], it gives a stream a status other than 200.
 func (c *Ctx) SetStatus(status int) {
 	if c.req.writable("SetStatus") {
 		c.req.res.status = final(status)

@@ -102,11 +102,15 @@ func (r *request) admit(c *Ctx) error {
 	if route.offLoop {
 		requests = &a.offLoopRequests
 	}
-	if !requests.take(1, 0) {
+	ownLimit := route.requests.limit != math.MaxInt64
+	if route.offLoop && ownLimit {
+		requests, ownLimit = &route.requests, false
+	}
+	if route.hasTooMuchBackground() || !requests.take(1, 0) {
 		return ErrOverloaded
 	}
 	x.admitted = requests
-	if route.requests.limit != math.MaxInt64 {
+	if ownLimit {
 		if x.counted = route.requests.take(1, 0); !x.counted {
 			return ErrOverloaded
 		}
@@ -123,15 +127,32 @@ func (r *request) admit(c *Ctx) error {
 	if route.prepare != nil && r.refusal == nil {
 		route.prepare(c)
 	}
-	if route.offLoop {
+	if !route.needsTurn {
 		return route.inner(c)
 	}
-	err := r.scope.Run(func(*loop.Task) error {
+	task := func(*loop.Task) error {
 		r.inTask, r.onLoop = true, true
 		defer r.leaveLoop()
 		return route.inner(c)
-	})
+	}
+	var err error
+	if _, timed := c.Deadline(); timed {
+		err = a.loop.Do(c, task) // which stops waiting for the turn at the deadline
+	} else {
+		err = r.scope.Run(task)
+	}
 	r.inTask = false
+	return err
+}
+
+// callOffLoop runs an off-loop route's handler from inside its middleware, which is on the loop.
+func (r *request) callOffLoop(c *Ctx) (err error) {
+	if goid.Get() != r.conn.goroutine {
+		return errors.New("app: middleware called an off-loop route's handler from another task")
+	}
+	r.leaveLoop()
+	defer func() { r.onLoop = true }()
+	r.scope.Leave(func() { err = r.route.handler(c) })
 	return err
 }
 
@@ -162,7 +183,7 @@ func (c *conn) end() {
 	}
 	c.exchange = exchange{}
 	r.watch.stop(r)
-	r.scope.Cancel(nil)
+	x.endScope()
 	r.sealed = true
 	if r.res.stream != nil {
 		c.endless.Store(false)

@@ -21,6 +21,7 @@ func (r *request) respond(err error) {
 		res.status = http.StatusNoContent
 	}
 	r.sealed = true
+	r.watch.answered()
 	c.result = Result{Status: res.status, Err: err}
 
 	if res.status == http.StatusNoContent || res.status == http.StatusNotModified {

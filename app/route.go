@@ -7,6 +7,7 @@ import (
 	"math"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/oneloop-go/oneloop/loop"
@@ -25,13 +26,18 @@ type route struct {
 	readTimeout time.Duration
 	requests    gauge
 	offLoop     bool
+	skipsUse    bool
 	streamsBody bool
 	disconnect  disconnectPolicy
 
+	background atomic.Int64 // its share of App.background
+	warned     atomic.Int64 // when that was last logged, in Unix seconds
+
 	// These are made when the app starts.
-	label *loop.Label
-	outer Handler // off-loop middleware, around admission
-	inner Handler // loop middleware, around handler
+	needsTurn bool
+	label     *loop.Label
+	outer     Handler // off-loop middleware, around admission
+	inner     Handler // loop middleware, around handler
 }
 
 // A RouteOption changes how one route is served.
@@ -43,7 +49,8 @@ func MaxBody(limit Size) RouteOption {
 	return func(r *route) { r.maxBody = limit }
 }
 
-// MaxRequests limits how many of a route's requests are in flight. More get 503.
+// MaxRequests limits how many of a route's requests are in flight. More get 503. On an [OffLoop]
+// route it replaces [Config.MaxRequests], so that other routes cannot use up this one's room.
 func MaxRequests(limit int) RouteOption {
 	mustBePositive("MaxRequests", int64(limit))
 	return func(r *route) { r.requests.limit = int64(limit) }
@@ -55,18 +62,23 @@ func ReadTimeout(limit time.Duration) RouteOption {
 	return func(r *route) { r.readTimeout = limit }
 }
 
-// OffLoop runs a route's handler on its connection's goroutine, so that it answers even
-// while the loop is stalled. The handler may block, runs for many requests at once, and
-// must neither await nor touch loop state, except through [loop.Loop.Do].
+// OffLoop runs a route's handler on its connection's goroutine. The handler may block, runs for
+// many requests at once, and must neither await nor touch loop state, except through [loop.Loop.Do].
+// The middleware passed here runs off the loop too, just around the handler.
 //
-// Middleware that runs on the loop cannot apply. The app's own is skipped, and a
-// group's, which is likely a guard, keeps the app from starting. Pass what the route
-// needs here instead: it runs off the loop too.
+// Middleware from [Group.Use] still covers the route, and takes its turns on the loop before and
+// after the handler. With none, or with [SkipMiddleware], the route answers even during a stall.
 func OffLoop(middleware ...Middleware) RouteOption {
 	return func(r *route) {
 		r.offLoop = true
 		r.handler = chain(noneNil(middleware), r.handler)
 	}
+}
+
+// SkipMiddleware takes a route out of the middleware of its groups and of [Group.Use], guards
+// included. That of [App.UseOffLoop] still applies.
+func SkipMiddleware() RouteOption {
+	return func(r *route) { r.skipsUse = true }
 }
 
 // CancelOnDisconnect says whether a route's requests are cancelled when their client
@@ -116,7 +128,12 @@ func newRoute(g *Group, method, text string, handler Handler, opts []RouteOption
 }
 
 func (r *route) configure(handler Handler, opts []RouteOption) {
-	r.handler = recovering(handler)
+	r.handler = recovering(func(c *Ctx) error {
+		if c != &c.req.ctx {
+			defer loop.Outlive(c)
+		}
+		return handler(c)
+	})
 	r.maxBody, r.readTimeout = r.group.app.config.MaxBody, r.group.app.config.ReadTimeout
 	r.requests.limit = math.MaxInt64
 	for _, opt := range opts {
@@ -125,24 +142,25 @@ func (r *route) configure(handler Handler, opts []RouteOption) {
 }
 
 // compile puts the route's middleware together, once all of it is known.
-func (r *route) compile() error {
+func (r *route) compile() {
 	a := r.group.app
 	r.label = a.loop.Label(r.name)
 	r.outer = chain(a.offLoop, func(c *Ctx) error { return c.req.admit(c) })
+	covered := !r.skipsUse && r.group.hasMiddleware()
+	r.needsTurn = covered || !r.offLoop
 	r.inner = func(c *Ctx) error {
-		if c.req.refusal != nil {
+		switch {
+		case c.req.refusal != nil:
 			return c.req.refusal
+		case r.offLoop && covered:
+			return c.req.callOffLoop(c)
+		default:
+			return r.handler(c)
 		}
-		return r.handler(c)
 	}
-	switch {
-	case !r.offLoop:
+	if covered {
 		r.inner = r.group.wrap(r.inner)
-	case r.group.guarded():
-		return fmt.Errorf("app: route %q (%s) is off the loop, so the middleware of its group would not run; "+
-			"move it out of the group, and pass the middleware that it needs to OffLoop", r.name, r.declared)
 	}
-	return nil
 }
 
 func recovering(h Handler) Handler {

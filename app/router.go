@@ -1,7 +1,6 @@
 package app
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -32,7 +31,7 @@ func (rt *router) init(a *App) {
 	rt.unmatched = &route{group: &a.root, name: "unmatched"}
 	rt.unmatched.configure(rt.answerUnmatched, nil)
 	rt.malformed = &route{group: &a.root, name: "malformed"}
-	rt.malformed.configure(rt.answerUnmatched, []RouteOption{OffLoop()})
+	rt.malformed.configure(rt.answerUnmatched, []RouteOption{OffLoop(), SkipMiddleware()})
 }
 
 func (rt *router) add(r *route) error {
@@ -91,16 +90,16 @@ func (n *node) child(s segment) *node {
 	return *slot
 }
 
-func (rt *router) compile() error {
+func (rt *router) compile() {
 	rt.literal, rt.overlaps = map[string][]*route{}, overlapIndex{}
-	faults := []error{rt.unmatched.compile(), rt.malformed.compile()}
+	rt.unmatched.compile()
+	rt.malformed.compile()
 	for _, r := range rt.routes {
-		faults = append(faults, r.compile())
+		r.compile()
 		if _, path, _ := strings.Cut(r.name, " "); checkPath(path) == nil && rt.find(r.method, path) == r {
 			rt.literal[path] = append(rt.literal[path], r)
 		}
 	}
-	return errors.Join(faults...)
 }
 
 // findLiteral is a short cut to find, for a request that spells its route as it was declared.

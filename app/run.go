@@ -57,7 +57,7 @@ func (a *App) Run(ctx context.Context) error {
 
 // Serve runs the start hooks and answers requests on ln until ctx ends. It then shuts down
 // in order: it closes ln, ends endless streams, drains requests, stops timers, runs the
-// shutdown hooks, drains detached work, and closes the pools. It returns nil if all of
+// shutdown hooks, drains background and detached work, and closes the pools. It returns nil if all of
 // that went well and in time.
 //
 // Serve changes nothing about the process. Most programs call [App.Run].
@@ -103,9 +103,10 @@ func (a *App) serve(ctx context.Context, ln net.Listener, cpu workers.Options) e
 
 func (a *App) start(ctx context.Context, cpu workers.Options) (*server, error) {
 	tlsConfig, err := a.config.tlsConfig()
-	if err = errors.Join(a.configErr, err, a.router.compile()); err != nil {
+	if err = errors.Join(a.configErr, err); err != nil {
 		return nil, err
 	}
+	a.router.compile()
 	cpu.Backlog = a.config.JobBacklog
 	workers.Of(a.loop).Configure(cpu, workers.Options{Workers: a.config.IOWorkers, Backlog: a.config.JobBacklog})
 	return newServer(a, tlsConfig), a.runStartHooks(ctx)
@@ -128,7 +129,7 @@ func (a *App) finishShutdown(s *server) error {
 	faults = append(faults, a.runShutdownHooks(cleanup))
 	a.loop.StopTimers()
 	if cleanup.Err() == nil && a.loop.Drain(cleanup) != nil {
-		faults = append(faults, fmt.Errorf("app: detached work was still running after %v", a.config.ShutdownTimeout))
+		faults = append(faults, fmt.Errorf("app: background work was still running after %v", a.config.ShutdownTimeout))
 	}
 
 	// Whatever is left is cancelled now, and gets a moment to unwind.

@@ -13,7 +13,7 @@ import (
 	"github.com/oneloop-go/oneloop/streaming"
 )
 
-// Stream answers 200 with a body that is made as it is sent. It awaits the first chunk, so an
+// Stream answers with a body that is made as it is sent: 200, unless [Ctx.SetStatus] says otherwise. It awaits the first chunk, so an
 // early failure is an ordinary error. The rest follows once the middleware has returned, and a
 // failure then cuts the connection, so that the client cannot take a part for the whole.
 //
@@ -39,7 +39,7 @@ func (r *request) openStream(c *Ctx, body streaming.Body) error {
 		r.watch.meet(r, watchWanted)
 	}
 	stream, err := body.Open(c, streaming.Client{
-		Lifetime:       &r.ctx, // not c, which middleware may cancel as it returns
+		Lifetime:       streamContext{&r.ctx, c},
 		Stopping:       c.App().stopping,
 		Disconnect:     r.disconnect,
 		Accept:         r.header("Accept"),
@@ -54,12 +54,30 @@ func (r *request) openStream(c *Ctx, body streaming.Body) error {
 		stream.Close()
 		return ErrEnded
 	}
-	r.res.start(http.StatusOK, headerValue(stream.ContentType))
+	status := http.StatusOK
+	if r.res.status != 0 && r.res.contentType == "" { // a status alone, and not an answer that is being replaced
+		status = r.res.status
+	}
+	r.res.start(status, headerValue(stream.ContentType))
 	r.res.stream = stream
 	if stream.Events {
 		r.conn.uncountStream()
 	}
 	return nil
+}
+
+// A streamContext lasts as long as its request, and has the values of the handler's context, which
+// middleware may cancel as it returns.
+type streamContext struct {
+	loop.Context
+	values *Ctx
+}
+
+func (s streamContext) Value(key any) any {
+	if v := s.Context.Value(key); v != nil {
+		return v
+	}
+	return s.values.Value(key)
 }
 
 // disconnect cuts the client off, unless its connection has moved on to another request.

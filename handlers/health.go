@@ -16,6 +16,10 @@ const (
 	checkTimeout = 2 * time.Second
 	// unreadyLag is how far behind the loop may fall before traffic is better sent elsewhere.
 	unreadyLag = 5 * time.Second
+	// stuckAfter is how long one task may keep the loop before only a restart is likely to help.
+	stuckAfter = 30 * time.Second
+	// mostChecks is how many requests each health route has in flight.
+	mostChecks = 1000
 )
 
 func (check Check) run(ctx context.Context) error {
@@ -29,9 +33,10 @@ type health struct {
 	LoopLagMS float64 `json:"loop_lag_ms"`
 }
 
-// Health adds two routes that answer off the loop, and so also during a stall.
+// Health adds two routes that skip the app's Use middleware and have room of their own, so they
+// answer during a stall and under overload.
 //
-// GET /healthz is 200 for as long as the process serves. GET /readyz is 200 unless the app
+// GET /healthz is 200 unless one task has kept the loop for 30 seconds. GET /readyz is 200 unless the app
 // is shutting down, its loop is five seconds behind, or one of the checks fails; then it is
 // 503, and a check's error is logged but not sent.
 func Health(a *app.App, checks ...Check) {
@@ -39,13 +44,19 @@ func Health(a *app.App, checks ...Check) {
 		c.SetHeader("Cache-Control", "no-store")
 		return c.JSON(http.StatusOK, health{"ok", milliseconds(a.Loop().Lag())})
 	}
-	a.Get("/healthz", healthy, app.OffLoop())
+	opts := []app.RouteOption{app.OffLoop(), app.SkipMiddleware(), app.MaxRequests(mostChecks)}
+	a.Get("/healthz", func(c *app.Ctx) error {
+		if l := a.Loop(); l.Lag() >= stuckAfter && l.Stats().Blocked >= stuckAfter {
+			return app.Errorf(http.StatusServiceUnavailable, "the loop has been blocked for over %v", stuckAfter)
+		}
+		return healthy(c)
+	}, opts...)
 	a.Get("/readyz", func(c *app.Ctx) error {
 		if err := ready(c, checks); err != nil {
 			return err
 		}
 		return healthy(c)
-	}, app.OffLoop())
+	}, opts...)
 }
 
 func ready(c *app.Ctx, checks []Check) error {

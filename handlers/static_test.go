@@ -3,12 +3,9 @@ package handlers_test
 import (
 	"archive/zip"
 	"bytes"
-	"context"
 	"fmt"
 	"io"
 	"io/fs"
-	"net"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -213,26 +210,5 @@ func TestStaticNoticesANewReleaseOfAReproducibleBuild(t *testing.T) {
 		want(t, browser.Get("/"), 304)
 		release("b")
 		want(t, browser.Get("/"), 200)
-	}
-}
-
-func TestStaticAndMountDoNotStartInAGuardedGroup(t *testing.T) {
-	for name, add := range map[string]func(*app.Group){
-		"Static":    func(g *app.Group) { handlers.Static(g, "/files", fstest.MapFS{}) },
-		"StaticDir": func(g *app.Group) { must(t, handlers.StaticDir(g, "/", t.TempDir())) },
-		"Mount":     func(g *app.Group) { handlers.Mount(g, "/old/", http.NotFoundHandler()) },
-	} {
-		a := quietApp()
-		admin := a.Group("/admin")
-		add(admin.Group("/inner"))
-		admin.Use(handlers.BearerAuth(nil, func(*app.Ctx, string) (string, error) { return "", handlers.ErrUnauthorized }))
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		must(t, err)
-		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-		if err := a.Serve(ctx, listener); err == nil || !strings.Contains(err.Error(), "is off the loop") {
-			t.Errorf("%s: %v", name, err)
-		}
-		cancel()
-		listener.Close()
 	}
 }

@@ -47,6 +47,7 @@ func (p *cell) setGivenUp(givenUp bool) {
 	}
 	if root.givenUp == nil {
 		root.givenUp = map[*cell]struct{}{}
+		root.hasGivenUp.Store(true)
 	}
 	root.givenUp[p] = struct{}{}
 	p.life.release()

@@ -37,7 +37,9 @@ type lifetime struct {
 	holds    int // its own and its descendants'
 	children map[*lifetime]struct{}
 
-	givenUp map[*cell]struct{} // in a scope's lifetime; whoever has the baton owns it
+	// These are for a scope's lifetime. Whoever has the baton owns the map.
+	givenUp    map[*cell]struct{}
+	hasGivenUp atomic.Bool
 }
 
 // newLifetime returns one that is not yet in the tree.

@@ -159,8 +159,10 @@ func TestCallbacks(t *testing.T) {
 }
 
 func TestCancellation(t *testing.T) {
-	bubble(t, "work ends with its request, unless detached", func(r *rig) {
-		r.start("a", func(c *loop.Task) {
+	bubble(t, "work is cancelled with its context, unless detached", func(r *rig) {
+		r.start("a", func(request *loop.Task) {
+			c, cancel := loop.WithCancel(request)
+			defer cancel()
 			for _, c := range []loop.Context{c, loop.Detach(c)} {
 				loop.After(c, ms, r.stamps("timer"))
 				loop.Go(c, plain(func(c *loop.Task) { r.stamp(loop.Sleep(c, 2*ms)) }))

@@ -71,7 +71,9 @@ func (s *Scope) End(cause error) (background context.Context) {
 	if !life.end(cmp.Or(cause, errEnded)) {
 		return nil
 	}
-	s.label.loop.post(turn{step: life.cancelGivenUp})
+	if life.hasGivenUp.Load() {
+		s.label.loop.post(turn{step: life.cancelGivenUp})
+	}
 	return life.work
 }
 

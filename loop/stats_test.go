@@ -72,7 +72,9 @@ func TestDelay(t *testing.T) {
 
 func TestStats(t *testing.T) {
 	bubble(t, "they answer during a freeze", func(r *rig) {
-		r.start("frozen", func(c *loop.Task) {
+		r.start("frozen", func(request *loop.Task) {
+			c, cancel := loop.WithCancel(request)
+			defer cancel()
 			sleeper(r, c, time.Hour)
 			loop.After(c, time.Hour, func(*loop.Task) {})
 			job(c, func(ctx context.Context) (int, error) { <-ctx.Done(); return 0, nil })

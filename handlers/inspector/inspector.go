@@ -14,8 +14,12 @@ import (
 	"strings"
 
 	"github.com/oneloop-go/oneloop/app"
+	"github.com/oneloop-go/oneloop/handlers"
 	"github.com/oneloop-go/oneloop/loop"
 )
+
+// mostRequests is each route's own room, which the app's other routes cannot use up.
+const mostRequests = 100
 
 // Options configures [Mount]. The zero value works.
 type Options struct {
@@ -46,7 +50,7 @@ type Button struct {
 	Repeat int    `json:"repeat"` // If not zero, the body is an array of so many copies of Body.
 }
 
-// Mount adds the inspector's routes to a. They all run off the loop, and so answer during a stall.
+// Mount adds the inspector's routes to a. They run off the loop and skip Use middleware, and so answer during a stall.
 // Stalls are collected from now on; all else only while a page is open. Mount is for setting up,
 // once for each app, and panics on a mistake.
 func Mount(a *app.App, opts Options) {
@@ -54,7 +58,7 @@ func Mount(a *app.App, opts Options) {
 	prefix := strings.TrimSuffix(cmp.Or(opts.Prefix, "/_loop"), "/")
 	guard := opts.Auth
 	if guard == nil {
-		guard = localOnly
+		guard = handlers.LocalOnly()
 	}
 
 	sources := newSources(opts.ReadSource)
@@ -71,15 +75,16 @@ func Mount(a *app.App, opts Options) {
 		c.SetHeader("Content-Security-Policy", policy("'self'")+"; frame-ancestors 'none'")
 		return c.Bytes(http.StatusOK, "text/html; charset=utf-8", page)
 	}
-	reads, changes := app.OffLoop(private, guard), app.OffLoop(private, guard, sameSite)
+	reads := []app.RouteOption{app.OffLoop(private, guard), app.SkipMiddleware(), app.MaxRequests(mostRequests)}
+	changes := []app.RouteOption{app.OffLoop(private, guard, sameSite), app.SkipMiddleware(), app.MaxRequests(mostRequests)}
 	if prefix != "" {
-		a.Get(prefix, servePage, reads)
+		a.Get(prefix, servePage, reads...)
 	}
-	a.Get(prefix+"/", servePage, reads)
-	a.Get(prefix+"/stalls", stalls.serve, reads)
-	a.Get(prefix+"/live", w.serveLive, reads)
-	a.Post(prefix+"/record", w.startRecording, changes)
-	a.Post(prefix+"/stop", w.stopRecording, changes)
+	a.Get(prefix+"/", servePage, reads...)
+	a.Get(prefix+"/stalls", stalls.serve, reads...)
+	a.Get(prefix+"/live", w.serveLive, reads...)
+	a.Post(prefix+"/record", w.startRecording, changes...)
+	a.Post(prefix+"/stop", w.stopRecording, changes...)
 }
 
 func (o Options) mustBeValid() {

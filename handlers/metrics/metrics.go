@@ -16,16 +16,24 @@ import (
 	"github.com/oneloop-go/oneloop/handlers"
 )
 
-// Mount is [New], and adds GET /metrics, which answers off the loop and so also during a stall.
-// Anybody may read that, unless a guard says otherwise; guards run off the loop too.
+// Mount is [New], and adds GET /metrics, which skips the app's Use middleware and so answers during
+// a stall. Guards run off the loop, and decide who may read it. With none, only clients on this
+// machine may; [Public] lets anybody.
 func Mount(a *app.App, guards ...app.Middleware) *prometheus.Registry {
+	const mostScrapes = 100 // at once, however busy the other routes are
+	if len(guards) == 0 {
+		guards = []app.Middleware{handlers.LocalOnly()}
+	}
 	registry := New(a)
 	handlers.Mount(a, "GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{
 		ErrorLog:      errorLog{a},
 		ErrorHandling: promhttp.ContinueOnError, // one bad collector must not hide the rest
-	}), app.OffLoop(guards...))
+	}), app.OffLoop(guards...), app.SkipMiddleware(), app.MaxRequests(mostScrapes))
 	return registry
 }
+
+// Public is the guard for [Mount] that lets anybody read the metrics.
+func Public(next app.Handler) app.Handler { return next }
 
 // New measures a, and returns a new registry with its figures, the Go runtime's and the process's.
 // Collectors that you add to it run off the loop. Call it before the app starts.

@@ -73,3 +73,15 @@ func TestMetricsBehindAGuard(t *testing.T) {
 		t.Errorf("got %v and %v", without, with)
 	}
 }
+
+func TestMetricsAreLocalUnlessOpened(t *testing.T) {
+	for want, guards := range map[int][]app.Middleware{403: nil, 200: {metrics.Public}} {
+		a := app.New(app.Config{LogLevel: "off"})
+		a.Use(handlers.BearerAuth(nil, func(*app.Ctx, string) (bool, error) { return false, handlers.ErrUnauthorized }))
+		metrics.Mount(a, guards...)
+		client := apptest.Start(t, a)
+		if local, relayed := client.Get("/metrics"), client.WithHeader("X-Forwarded-For", "192.0.2.1").Get("/metrics"); local.Status != 200 || relayed.Status != want {
+			t.Errorf("got %d and %d, want 200 and %d", local.Status, relayed.Status, want)
+		}
+	}
+}

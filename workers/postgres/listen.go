@@ -36,6 +36,8 @@ func Listen(c loop.Context, db *sql.DB, channel string, heard func(t *loop.Task,
 		return fmt.Errorf("postgres: listen to %q: %w", channel, err)
 	}
 	_, lasting, done := loop.Offload[loop.Void](c) // so that closing the loop waits for the goroutine
+	lasting, stop := context.WithCancel(lasting)
+	context.AfterFunc(c, stop) // a listener ends with its request, where a job would run on
 	go func() {
 		defer done(loop.Void{}, nil)
 		l.run(lasting, conn)

@@ -1,0 +1,52 @@
+package app
+
+import (
+	"context"
+	"time"
+)
+
+// Background work is what a request started and never awaited. It runs on after the request has
+// ended, and until it is done the request counts toward Config.MaxBackground.
+
+// endScope ends the request's context, and counts its background work if it has any.
+func (x *exchange) endScope() {
+	r := x.request
+	if r.lostItsStream(x.result.Err) {
+		r.scope.Cancel(ErrClientGone)
+	}
+	work := r.scope.End(nil)
+	if work == nil {
+		return
+	}
+	route, a := r.route, r.route.group.app
+	body := x.buffered // the work can still reach the body
+	x.buffered = 0
+	a.background.Add(1)
+	route.background.Add(1)
+	context.AfterFunc(work, func() {
+		a.buffered.give(body)
+		route.background.Add(-1)
+		a.background.Add(-1)
+	})
+}
+
+// lostItsStream reports whether a stream failed with err because its client went away.
+func (r *request) lostItsStream(err error) bool {
+	return err != nil && r.res.stream != nil && r.route.disconnect != runOn &&
+		(r.conn.socket.writeErr != nil || r.abandoned(err))
+}
+
+// hasTooMuchBackground reports whether a request must be refused. Work that has been started cannot be
+// dropped, so the limit stops the routes that would add to it.
+func (r *route) hasTooMuchBackground() bool {
+	a := r.group.app
+	if r.background.Load() == 0 || a.background.Load() < int64(a.config.MaxBackground) {
+		return false
+	}
+	const quiet = 10 // seconds
+	if now, last := time.Now().Unix(), r.warned.Load(); now-last >= quiet && r.warned.CompareAndSwap(last, now) {
+		a.log.Warn().Str("route", r.name).Int64("background", r.background.Load()).Str("setting", variableName("MaxBackground")).
+			Msg("refusing requests: too many earlier ones still have jobs, tasks or timers running")
+	}
+	return true
+}
