@@ -147,7 +147,7 @@ func TestKeptCtxNeverShowsAnotherRequest(t *testing.T) {
 	})
 }
 
-func TestWorkEndsWithItsRequestUnlessDetached(t *testing.T) {
+func TestWorkOutlivesItsRequest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a, _ := wireApp(app.Config{})
 		events := make(chan string, 10)
@@ -176,7 +176,7 @@ func TestWorkEndsWithItsRequestUnlessDetached(t *testing.T) {
 			got = append(got, <-events)
 		}
 		slices.Sort(got)
-		if want := []string{"detached job true", "detached task true", "detached timer", "own job false", "own task false"}; !slices.Equal(got, want) {
+		if want := []string{"detached job true", "detached task true", "detached timer", "own job true", "own task true", "own timer"}; !slices.Equal(got, want) {
 			t.Errorf("got %q", got)
 		}
 	})

@@ -125,7 +125,7 @@ func TestShutdownTimeouts(t *testing.T) {
 	forever := func(t *loop.Task) error { return loop.Sleep(t, time.Hour) }
 	for want, handler := range map[string]app.Handler{
 		"1 connections were still busy": func(c *app.Ctx) error { return loop.Sleep(c, time.Hour) },
-		"detached work":                 func(c *app.Ctx) error { loop.Go(loop.Detach(c), forever); return nil },
+		"background work":               func(c *app.Ctx) error { loop.Go(loop.Detach(c), forever); return nil },
 		"shutdown hooks":                wirePong,
 	} {
 		wireBubble(t, want, func(t *testing.T) {

@@ -35,6 +35,9 @@ func (e *Emitter[T]) Once(c Context, f func(*Task, T)) (off func()) {
 // Next awaits the next event.
 func (e *Emitter[T]) Next(c Context) (T, error) {
 	p := newPromise[T](c, "Emitter.Next")
+	if p.creator.runsOn {
+		c = forWork(c) // it is an await, and so lasts as long as the task's others
+	}
 	ln := &listener[T]{c: c, once: true, inline: true, call: func(_ *Task, event T) { p.settle(event, nil) }}
 	ln.remove = e.push(ln)
 	defer ln.remove()

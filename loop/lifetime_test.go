@@ -49,6 +49,11 @@ func TestWorkThatWasNeverAwaitedRunsOn(t *testing.T) {
 			r.stamp(slow(r, c, "late", time.Second).Err(c))
 		})
 	})
+	afterRequest(t, "a task that awaits an event", "7 <nil>@1s", func(r *rig, c *loop.Task) {
+		var events loop.Emitter[int]
+		loop.Go(c, plain(func(*loop.Task) { r.stamp(fmt.Sprint(events.Next(c))) }))
+		loop.After(c, time.Second, func(t *loop.Task) { events.Emit(t, 7) })
+	})
 	afterRequest(t, "through reactions and combinations", "a:<nil>@1s b:<nil>@2s c:<nil>@3s d:<nil>@4s", func(r *rig, c *loop.Task) {
 		both := loop.All(c, slow(r, c, "a", time.Second), slow(r, c, "b", 2*time.Second))
 		next := loop.Then(c, both, func(t *loop.Task, _ []int) (int, error) { return slow(r, t, "c", time.Second).Await(t) })

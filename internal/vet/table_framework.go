@@ -4,7 +4,7 @@ package vet
 var frameworkRules = []rule{
 	{"loop", `Join Microtask MustHold Sleep ToCallback Yield Cache.* Emitter.* Flight.* Lock.Acquire All AllSettled Any
 		Async Catch FromCallback Go Map NewPromise Offload Race Reject Resolve Then Promise.Await Promise.Err
-		Scope.Timing After Every`, does(loopOnly, "")},
+		Scope.Timing Scope.Leave After Every`, does(loopOnly, "")},
 	{"loop", "Join Sleep Yield Cache.Get Emitter.Next Flight.Do Lock.Acquire Promise.Await Promise.Err", does(awaits, "")},
 	{"loop", "Emitter.On Emitter.Once Lock.Acquire NewPromise", returns(does(loopOnly, ""))},
 	{"loop", "Lock.Acquire", summary{Locks: true}},
@@ -19,7 +19,7 @@ var frameworkRules = []rule{
 	{"loop", "Run Loop.Run", runs(args{1: hook})},
 	{"loop", "FromCallback", runs(args{1: inline})},
 	{"loop", "Resource", runs(args{2: inline})},
-	{"loop", "New Loop.Trace", runs(args{0: job})},
+	{"loop", "New Loop.Trace Scope.Leave", runs(args{0: job})},
 
 	{"workers", `CPU IO Run Do DoCPU DoIO Tx DoTx DecodeJSON EncodeJSON DigestFile Exec Fetch Gunzip Gzip HashPassword
 		VerifyPassword QueryAll QueryOne ReadFile WriteFile`, does(loopOnly, "")},
@@ -88,4 +88,5 @@ var frameworkRules = []rule{
 	{"handlers/inspector", "Run", runs(args{1: hook})},
 	{"handlers/inspector", "Run", blocking(fixOnLoop)},
 	{"handlers/metrics", "Mount", runs(args{1: beside})},
+	{"handlers/metrics", "Public", runs(args{0: result})},
 }
