@@ -118,7 +118,7 @@ func TestNginxPassesOnTheLongestRedirect(t *testing.T) {
 		res, err := client.Get(client.base + "/" + link.Code)
 		must(t, err)
 		res.Body.Close()
-		if got := res.Header.Get("Location"); res.StatusCode != 302 || got != site+url.PathEscape(path) {
+		if got := res.Header.Get("Location"); res.StatusCode != http.StatusFound || got != site+url.PathEscape(path) {
 			t.Errorf("a path of %d bytes got %d, to %.40s", len(path), res.StatusCode, got)
 		}
 	}
