@@ -3,13 +3,17 @@ package streaming_test
 import (
 	"context"
 	"errors"
+	"io"
 	"iter"
 	"os"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 
+	"github.com/oneloop-go/oneloop/app"
+	"github.com/oneloop-go/oneloop/app/apptest"
 	"github.com/oneloop-go/oneloop/loop"
 	"github.com/oneloop-go/oneloop/streaming"
 	"github.com/oneloop-go/oneloop/workers"
@@ -55,6 +59,39 @@ func TestSpool(t *testing.T) {
 		}))
 		if !errors.Is(err, broken) {
 			t.Errorf("a source that failed gave %v", err)
+		}
+	})
+}
+
+func TestSpoolLastsForAJobThatIsNotAwaited(t *testing.T) {
+	type result struct {
+		rows []int
+		err  error
+	}
+	synctest.Test(t, func(t *testing.T) {
+		ended, read := make(chan struct{}), make(chan result, 1)
+		a := app.New(app.Config{LogOutput: io.Discard})
+		a.Post("/", func(c *app.Ctx) error {
+			rows, err := streaming.Spool(c, sourceOf(1, 2, 3))
+			if err != nil {
+				return err
+			}
+			context.AfterFunc(c, func() { close(ended) })
+			workers.DoIO(c, func(context.Context) error {
+				<-ended
+				synctest.Wait() // for whatever else follows the request's end
+				var r result
+				for row, err := range rows {
+					r = result{append(r.rows, row), err}
+				}
+				read <- r
+				return nil
+			})
+			return nil
+		})
+		apptest.Start(t, a).Post("/", nil)
+		if r := <-read; r.err != nil || !slices.Equal(r.rows, []int{1, 2, 3}) {
+			t.Errorf("got %v, %v", r.rows, r.err)
 		}
 	})
 }
