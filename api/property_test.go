@@ -304,7 +304,7 @@ func TestRandomBodiesAreHeldToTheirDocument(t *testing.T) {
 						continue
 					case res.Status != 400 && res.Status != 422:
 						t.Errorf("%v\nanswers %s with %v", m.typ, body, res)
-					case err == nil && body != "null" && !beyondSchemas(m.typ.String()) && !strings.Contains(encode(schemas.Paths[path].Post.RequestBody), "description"):
+					case err == nil && checkInput(body) == nil && !beyondSchemas(m.typ.String()) && !strings.Contains(encode(schemas.Paths[path].Post.RequestBody), "description"):
 						t.Errorf("%v\nrefuses %s, which its document allows: %v", m.typ, body, res)
 					default:
 						continue

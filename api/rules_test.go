@@ -108,7 +108,7 @@ func TestRulesThatCannotWorkAreRefused(t *testing.T) {
 		{"", `validate:"required_if=B 1 B 2"`, 0, "names a field twice"},
 		{"", `validate:"required_if=B nil"`, new(0), "required_without"},
 		{"", `validate:"required_if=B yes"`, false, `cannot compare a bool with "yes"`},
-		{"", `validate:"required_with=B.Nmae"`, tree{}, "has no field Nmae"},
+		{"", `validate:"required_with=B.Title"`, tree{}, "has no field Title"},
 		{"", `validate:"required_with=B|email"`, 0, "put a comma between them"},
 		{0, `validate:"gtfield=B"`, 0.5, "cannot compare a int with a float64"},
 		{tree{}, `validate:"eqfield=B"`, tree{}, "cannot compare"},
