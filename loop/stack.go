@@ -103,6 +103,40 @@ func (s *stackSample) stack(burst instant) Stack {
 	return stack
 }
 
+// noteCallback remembers a function that is about to get a task of its own. One that never
+// awaits is on no sampled stack, so this is all that can name a flood of them.
+func (b *Label) noteCallback(fn any) {
+	if fn == nil {
+		return
+	}
+	code, burst := uint64(reflect.ValueOf(fn).Pointer()), uint64(b.loop.meter.began.Load())
+	if b.callback.Load() != code || b.callbackBurst.Load() != burst {
+		b.callback.Store(code)
+		b.callbackBurst.Store(burst)
+	}
+}
+
+// lastCallback returns the code of the last function noted during that burst, or zero.
+func (b *Label) lastCallback(burst instant) uintptr {
+	if instant(b.callbackBurst.Load()) != burst {
+		return 0
+	}
+	return uintptr(b.callback.Load())
+}
+
+// declared returns the line at which some code begins, if it is the program's own.
+func declared(code uintptr) Stack {
+	f := runtime.FuncForPC(code)
+	if f == nil || strings.HasSuffix(f.Name(), "-fm") { // a method value has no line
+		return nil
+	}
+	file, line := f.FileLine(f.Entry())
+	if stack := (Stack{{f.Name(), file, line}}); stack.source() != (Frame{}) {
+		return stack
+	}
+	return nil
+}
+
 // ofTask cuts off the frames that started a task, and reports whether there were any.
 func (s Stack) ofTask() (Stack, bool) {
 	if i := slices.IndexFunc(s, func(f Frame) bool { return f.Function == taskFrame }); i >= 0 {

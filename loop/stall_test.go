@@ -66,6 +66,21 @@ func TestStallOfManyTurnsSaysWhatItWas(t *testing.T) {
 			equal(r, "source", s.Source.String(), where)
 		}
 	})
+	bubble(t, "callbacks that never await are named by their function", func(r *rig) {
+		for range 2 { // the second time, no profile may be taken
+			var where string
+			r.do(func(c *loop.Task) {
+				for range 100 {
+					where = nextLine()
+					loop.Microtask(c, func(*loop.Task) { time.Sleep(700 * time.Microsecond) })
+				}
+			})
+			pause(100 * ms)
+			for _, s := range r.wantStalls("main  50ms waited=0 ended=false; main  70ms waited=0 ended=true") {
+				equal(r, "source", s.Source.String(), where)
+			}
+		}
+	})
 	bubble(t, "a long turn after short ones is named while it lasts", func(r *rig) {
 		var where string
 		r.do(func(c *loop.Task) {

@@ -25,8 +25,9 @@ type Label struct {
 	burst     instant       // the last in which it had a turn
 	burstTime time.Duration // how much of that it had
 
-	captured instant // when the watchdog last took a stack for it
-	sample   atomic.Pointer[stackSample]
+	captured                instant       // when the watchdog last took a stack for it
+	callback, callbackBurst atomic.Uint64 // the code of the last one made, and in which burst
+	sample                  atomic.Pointer[stackSample]
 }
 
 // Label returns the loop's label of that name. Labels last as long as the loop, so

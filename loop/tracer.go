@@ -4,7 +4,6 @@ import (
 	"reflect"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 )
@@ -216,8 +215,9 @@ func (l *Loop) traceEnd(key any) {
 	}
 }
 
-// named tells a trace what a new fiber is, and which function of the user's it runs.
+// named tells a trace and the watchdog what a new fiber is, and which function of the user's it runs.
 func (f *fiber) named(kind string, fn any) *fiber {
+	f.scope.label.noteCallback(fn)
 	if tr := f.scope.label.loop.tracer.Load(); tr != nil {
 		tr.made(f, kind, f.scope, fn)
 	}
@@ -229,12 +229,7 @@ func declaration(fn any) Frame {
 	if fn == nil {
 		return Frame{}
 	}
-	f := runtime.FuncForPC(reflect.ValueOf(fn).Pointer())
-	if f == nil || strings.HasSuffix(f.Name(), "-fm") { // a method value has no line
-		return Frame{}
-	}
-	file, line := f.FileLine(f.Entry())
-	return Stack{{f.Name(), file, line}}.source()
+	return declared(reflect.ValueOf(fn).Pointer()).source()
 }
 
 // callSite returns the program's innermost line in the calling task. A step runs on whichever

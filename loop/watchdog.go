@@ -213,6 +213,7 @@ func (w *watchdog) inspect() time.Duration {
 	w.update(&stall, began)
 	if stall.manyTurns() && turn < shortTurn {
 		stall.offer(label.sample.Load().stack(began))
+		stall.offer(declared(label.lastCallback(began)))
 	}
 	w.seenProfiled = stall.Source == (Frame{}) && mayCapture
 	if w.seenProfiled {
@@ -267,7 +268,7 @@ func (w *watchdog) stallEnded(began instant, took time.Duration) {
 		Label: label.name, ID: m.blamed.id(), Began: l.timeOf(began), Duration: took,
 		Waited: l.queued(), Ended: true, Turns: int(m.laterTurns.Load()) + 1, Longest: m.longest,
 	}
-	sample := label.sample.Load()
+	sample, callback := label.sample.Load(), label.lastCallback(began)
 	w.send(func() {
 		// A stack from among short turns says nothing of a long one that came after them.
 		if w.seenBegan == began && w.seenLabel == label && (w.seenProfiled || stall.manyTurns()) {
@@ -275,6 +276,7 @@ func (w *watchdog) stallEnded(began instant, took time.Duration) {
 		}
 		if stall.manyTurns() {
 			stall.offer(sample.stack(began))
+			stall.offer(declared(callback))
 		}
 		w.onStall(stall)
 	})
