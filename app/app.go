@@ -71,7 +71,8 @@ func New(config Config) *App {
 // way in for other goroutines.
 func (a *App) Loop() *loop.Loop { return a.loop }
 
-// Log returns the app's logger. Writing to it never blocks, on the loop or off it.
+// Log returns the app's logger. Writing to it never blocks the loop, except for a fatal line. Off
+// the loop, a line that may be the process's last waits up to a second.
 func (a *App) Log() *zerolog.Logger { return &a.log }
 
 // Config returns the settings in force, with defaults filled in. CPUWorkers stays zero
