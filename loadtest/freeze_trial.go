@@ -29,6 +29,7 @@ func (s *search) try(ctx context.Context, suspect *run, f *Finding) {
 		random: rand.New(rand.NewPCG(uint64(w.start.UnixNano()), 0)), // repeatable on a fake clock
 	}
 	defer t.client.close()
+	sleep(ctx, probeSpread*s.interval) // the probe reaches every process before the suspect picks one
 
 	var e evidence
 	var called time.Duration // when the last round's calls ended
