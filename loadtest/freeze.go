@@ -84,7 +84,7 @@ func FindFreeze(ctx context.Context, opts FreezeOptions) (*FreezeResult, error) 
 
 	s.Progress(s.probeName + " alone")
 	res := &FreezeResult{Threshold: s.Threshold}
-	warmup := max((s.Duration/30).Truncate(s.interval), probeSpread*s.interval)
+	warmup := max((s.Duration / 30).Truncate(s.interval), probeSpread*s.interval)
 	w := s.watchProbe(ctx, s.Duration/4, warmup)
 	res.Baseline = w.wait()
 	s.usual, s.usualLag = res.Baseline.Latency.P50, res.Baseline.Lag.P50

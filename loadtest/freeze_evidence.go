@@ -20,13 +20,15 @@ const (
 	// aftermath is how long after its response a call may be blamed for a hold-up.
 	aftermath = time.Second
 
-	minCalls  = 5  // made before unclear evidence is given up on
-	maxRounds = 10 // spent on suspicious hold-ups
+	minCalls   = 5  // made before unclear evidence is given up on
+	ampleCalls = 20 // are never too few for a pass
+	maxRounds  = 10 // spent on suspicious hold-ups
 )
 
 // observations are all that was measured about one suspect.
 type observations struct {
 	threshold time.Duration
+	duration  time.Duration // of a round
 	interval  time.Duration // between probes
 	usual     time.Duration // the probe's latency
 	usualLag  time.Duration // the generator's share of that
@@ -52,6 +54,7 @@ type evidence struct {
 	longest time.Duration // of the calls' hold-ups
 	cutOff  bool          // one of them outlasted its probe
 	obvious bool          // they are too long to need statistics
+	tooFew  bool          // waiting for a prompt probe left time for few calls
 
 	// If only the first calls had hold-ups of about the longest, and noise does not
 	// explain them, leading is their number and firstChance how often it would.
@@ -76,7 +79,7 @@ func (e evidence) verdict() Verdict {
 	case e.obvious, e.froze >= 3 && e.chance < proven, e.late.held > 0,
 		e.leading == 1 && e.firstChance < provenOnce, e.leading > 1 && e.firstChance < proven:
 		return VerdictFreeze
-	case e.suspicious(), 2*(e.froze+e.blind) >= n:
+	case e.suspicious(), e.tooFew, 2*(e.froze+e.blind) >= n:
 		return VerdictInconclusive
 	}
 	return VerdictClear
@@ -152,6 +155,10 @@ func (o observations) weigh() evidence {
 	t.readCalls(&e)
 	t.readStrays(&e)
 	t.total = max(o.unheld(o.baseline)+o.unheld(o.probes), t.exposed+o.interval)
+	if n := len(o.calls); n > 0 {
+		possible := o.duration / (t.exposed/time.Duration(n) + t.gap())
+		e.tooFew = n < min(ampleCalls, int(possible)/2)
+	}
 
 	// Small noise must not hide a few long hold-ups, so each size is tried.
 	if aboveNoise := e.longestStray * 5 / 4; e.longest > aboveNoise {

@@ -88,6 +88,20 @@ func TestTheGeneratorsLagIsNotTakenOffTwice(t *testing.T) {
 	}
 }
 
+func TestAFewCallsOfAQuickRouteAreNoPass(t *testing.T) {
+	for await, want := range map[time.Duration]Verdict{ms: VerdictInconclusive, time.Second: VerdictClear} {
+		var s script
+		for range 4 {
+			s.call(1500*ms-await, await, 0)
+		}
+		o := s.observe()
+		o.duration = 6 * time.Second
+		if got := o.weigh().verdict(); got != want {
+			t.Errorf("four calls of %v: %s, want %s", await, got, want)
+		}
+	}
+}
+
 func TestOnlyTheLongestPauseIsTakenOffAWait(t *testing.T) {
 	at := func(d time.Duration) time.Time { return time.Time{}.Add(d) }
 	p := pauses{list: []pause{{at(0), at(90 * ms)}, {at(100 * ms), at(130 * ms)}, {at(190 * ms), at(400 * ms)}}}

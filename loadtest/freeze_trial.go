@@ -153,7 +153,7 @@ func (t *trial) awaitPrompt(ctx context.Context, since time.Duration) bool {
 
 func (t *trial) weigh() evidence {
 	return observations{
-		threshold: t.Threshold, interval: t.interval, usual: t.usual, usualLag: t.usualLag,
+		threshold: t.Threshold, duration: t.Duration, interval: t.interval, usual: t.usual, usualLag: t.usualLag,
 		baseline: t.baseline, probes: t.readings(t.watch, t.settled), calls: t.calls, stuck: t.stuck,
 	}.weigh()
 }

@@ -78,6 +78,8 @@ func (s *search) judge(f *Finding, suspect *run, e evidence, interrupted bool) {
 			e.froze, n, inMillis(e.longest)), true
 	case e.notAlone:
 		why, f.Noisy = "the probe was held up between the calls and never on its own, so the suspect may start work that blocks later", true
+	case e.tooFew:
+		why, f.Noisy = fmt.Sprintf("the probe was so often slow that there was time for only %d calls; try a quieter machine or a longer duration", n), true
 	case e.blind > e.froze:
 		why, f.Noisy = fmt.Sprintf("the generator was short of CPU, and its own delays could hide a freeze in %d of %d calls", e.blind, n), true
 	default:
