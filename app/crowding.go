@@ -29,7 +29,7 @@ func (l connectionLimits) roomy() int { return l.soft - l.batch + 1 }
 // needs the loop or has a body.
 func (c *conn) refuseSurplus(r *request) {
 	c.linger = true
-	if r.refusal == nil && (c.unread || !r.route.offLoop) {
+	if r.refusal == nil && (c.unread || r.route.needsTurn) {
 		r.refusal = ErrOverloaded
 	}
 }

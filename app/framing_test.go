@@ -119,7 +119,7 @@ func TestEveryMethodsBodyIsABody(t *testing.T) {
 			wireHead(method, "/any", "TRANSFER-ENCODING:Chunked\t") + fmt.Sprintf("%X;a=b\r\n%s\r\n0\r\n\r\n", len(hidden), hidden),
 		} {
 			res, err := http.ReadResponse(w.send(request).in, &http.Request{Method: method})
-			if err != nil || res.StatusCode != 200 || res.ContentLength != 2 {
+			if err != nil || res.StatusCode != http.StatusOK || res.ContentLength != 2 {
 				t.Fatalf("%q got %+v (%v)", request, res, err)
 			}
 			res.Body.Close()
