@@ -3,10 +3,10 @@ package api
 import (
 	"bytes"
 	"errors"
-	"net/http"
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -21,13 +21,16 @@ type body struct {
 	field  *field // nil if the body is the whole input
 	decode func(data []byte, target any) error
 
+	screen     jsonx.Screen
+	makeScreen sync.Once // on first use, since a field gets its rules after its body
+
 	prefills bool // it has defaults
 	walks    bool // some are in values that do not exist before decoding
 }
 
 func newBody(s *shape, f *field) *body {
 	return &body{
-		shape: s, field: f, decode: jsonx.Unmarshal,
+		shape: s, field: f, decode: jsonx.Decode,
 		prefills: s.reaches((*shape).hasDefaults),
 		walks:    s.reaches(func(s *shape) bool { return s.elem.reaches((*shape).hasDefaults) }),
 	}
@@ -45,6 +48,20 @@ func (b *body) bind(k *checker, payload app.Payload, v reflect.Value) error {
 	}
 	data, err := payload.JSON()
 	if err != nil {
+		return err
+	}
+	b.makeScreen.Do(func() {
+		r := noRules
+		if b.field != nil {
+			r = b.field.rules
+		}
+		b.screen = jsonx.ScreenFor(b.shape.typ, jsonx.AnyNull, k.types.boundsOf(b.shape, r))
+	})
+	data, size, err := b.screen.Check(data)
+	if fault, ok := errors.AsType[*jsonx.DecodeError](err); ok {
+		return unreadable(fault)
+	}
+	if err := payload.Reserve(size); err != nil {
 		return err
 	}
 	if b.field != nil {
@@ -69,7 +86,11 @@ func (b *body) bind(k *checker, payload app.Payload, v reflect.Value) error {
 			return err
 		}
 	}
-	return &app.Error{Status: http.StatusBadRequest, Detail: fault.Error(), Err: fault}
+	return unreadable(fault)
+}
+
+func unreadable(fault *jsonx.DecodeError) error {
+	return &app.Error{Status: fault.Status(), Detail: fault.Error(), Err: fault}
 }
 
 func prefill(v reflect.Value, s *shape) {
@@ -115,7 +136,7 @@ func (w walker) value(v reflect.Value, s *shape) error {
 }
 
 func (w walker) decode(raw []byte, target reflect.Value) error {
-	err := jsonx.Unmarshal(raw, target.Interface())
+	err := jsonx.Decode(raw, target.Interface())
 	fault, ok := errors.AsType[*jsonx.DecodeError](err)
 	if !ok {
 		return err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/oneloop-go/oneloop/app"
 	"github.com/oneloop-go/oneloop/internal/csvx"
+	"github.com/oneloop-go/oneloop/internal/jsonx"
 	"github.com/oneloop-go/oneloop/streaming"
 	"github.com/oneloop-go/oneloop/workers"
 )
@@ -81,12 +82,14 @@ func Import[In, Row, Out any](r *Router, pattern string, limit app.Size,
 	op.must(err)
 	op.must(checkRowDefaults(row))
 	op.rows = row
+	var options streaming.DecodeOptions
+	jsonx.SetBounds(&options, r.types.boundsOf(row, noRules))
 	op.routeOptions = append(op.routeOptions, app.StreamBody(limit))
 	handle(r, op, func(c *app.Ctx, in In) (Out, error) {
 		media, _, _ := strings.Cut(strings.ToLower(c.Header("Content-Type")), ";")
 		k := checker{types: r.types, rows: true, columns: strings.Contains(media, "csv") || strings.Contains(media, "tab-separated")}
 		var slot Row
-		out, err := handler(c, in, streaming.Map(streaming.Decode[Row](c.Input(), streaming.DecodeOptions{}), func(next Row) (Row, error) {
+		out, err := handler(c, in, streaming.Map(streaming.Decode[Row](c.Input(), options), func(next Row) (Row, error) {
 			slot = next
 			k.row++
 			k.descend(reflect.ValueOf(&slot).Elem(), row, noRules)

@@ -2,9 +2,9 @@ package app
 
 import (
 	"context"
-	"errors"
 	"mime"
 	"net/http"
+	"reflect"
 	"strings"
 
 	"github.com/oneloop-go/oneloop/internal/jsonx"
@@ -24,6 +24,9 @@ const smallBody = 8 << 10
 // Field names match in any letter case, unknown members are skipped, and a number that
 // lands in an interface is a json.Number, with all its digits. A body that is not JSON,
 // or does not fit T, gives an [*Error] that says where.
+//
+// The value may take 32 times the body's length in memory, and 16 MiB more; past that the
+// error is a 413. It counts against [Config.MaxBuffered] until the request ends.
 func Bind[T any](c *Ctx) (T, error) {
 	return parseBody(c, "app.Bind", func() (v T, err error) {
 		err = c.req.decodeJSON(&v)
@@ -72,11 +75,15 @@ func (r *request) decodeJSON(v any) error {
 	if err != nil {
 		return err
 	}
-	err = jsonx.Unmarshal(body, v)
-	if fault, ok := errors.AsType[*jsonx.DecodeError](err); ok {
-		return &Error{Status: http.StatusBadRequest, Detail: fault.Error(), Err: fault}
+	screen := jsonx.ScreenFor(reflect.TypeOf(v).Elem(), jsonx.NoNullItems, nil)
+	_, size, err := screen.Check(body)
+	if err == nil {
+		err = Payload{r}.Reserve(size)
 	}
-	return err
+	if err == nil {
+		err = jsonx.Decode(body, v)
+	}
+	return jsonFault(err)
 }
 
 // Parsed returns a handler that calls handle with what parse makes of the request, and an

@@ -36,6 +36,10 @@ type File struct {
 func (c *Ctx) Form() (Form, error) { return parseBody(c, "app: Ctx.Form", c.req.decodeForm) }
 
 func (r *request) decodeForm() (Form, error) {
+	// Fields and files are copies, with room to spare, and text may grow on its way to UTF-8.
+	if err := (Payload{r}).Reserve(2 * int64(len(r.body))); err != nil {
+		return Form{}, err
+	}
 	form := formBuilder{Form: Form{Values: url.Values{}, Files: map[string][]File{}}}
 	var err error
 	switch media, params := r.contentType(); {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/oneloop-go/oneloop/internal/jsonx"
 	"github.com/oneloop-go/oneloop/internal/text"
 )
 
@@ -23,6 +24,12 @@ type DecodeOptions struct {
 
 	Comma   rune // What separates CSV's fields; it must be ASCII. Zero means that it is detected.
 	Decimal rune // CSV's decimal mark, '.' or ','. Zero means that it is detected.
+
+	bounds *jsonx.Bounds // of the rules that api.Import will check
+}
+
+func init() {
+	jsonx.SetBounds = func(options any, b *jsonx.Bounds) { options.(*DecodeOptions).bounds = b }
 }
 
 const defaultMaxRow = 1 << 20
@@ -38,10 +45,10 @@ func Decode[T any](in Input, opts DecodeOptions) Source[T] {
 		"CSV (text/csv, .csv), TSV (text/tab-separated-values, .tsv)"
 	opts = opts.resolve()
 	return decoded(in, accepted, map[inputFormat]textDecoder[T]{
-		jsonInput:   func(f *flow, r io.Reader, put func(*T) error) error { return decodeArray(f, r, opts, put) },
-		ndjsonInput: func(f *flow, r io.Reader, put func(*T) error) error { return decodeLines(f, r, opts, put) },
-		csvInput:    func(f *flow, r io.Reader, put func(*T) error) error { return decodeCSV(f, r, false, opts, put) },
-		tsvInput:    func(f *flow, r io.Reader, put func(*T) error) error { return decodeCSV(f, r, true, opts, put) },
+		jsonInput:   func(f *flow, r upload, put func(*T) error) error { return decodeArray(f, r, opts, put) },
+		ndjsonInput: func(f *flow, r upload, put func(*T) error) error { return decodeLines(f, r, opts, put) },
+		csvInput:    func(f *flow, r upload, put func(*T) error) error { return decodeCSV(f, r, false, opts, put) },
+		tsvInput:    func(f *flow, r upload, put func(*T) error) error { return decodeCSV(f, r, true, opts, put) },
 	})
 }
 
@@ -50,7 +57,7 @@ func Decode[T any](in Input, opts DecodeOptions) Source[T] {
 func DecodeObject[V any](in Input, opts DecodeOptions) Source[Member[V]] {
 	opts = opts.resolve()
 	return decoded(in, "a JSON object (application/json, .json)", map[inputFormat]textDecoder[Member[V]]{
-		jsonInput: func(f *flow, r io.Reader, put func(*Member[V]) error) error { return decodeMembers(f, r, opts, put) },
+		jsonInput: func(f *flow, r upload, put func(*Member[V]) error) error { return decodeMembers(f, r, opts, put) },
 	})
 }
 
@@ -62,7 +69,13 @@ func (o DecodeOptions) resolve() DecodeOptions {
 }
 
 // A textDecoder puts the rows of UTF-8 text, which it reads to the end.
-type textDecoder[T any] func(f *flow, text io.Reader, put func(*T) error) error
+type textDecoder[T any] func(f *flow, text upload, put func(*T) error) error
+
+// An upload is a file's text, with the share of memory that its rows may take.
+type upload struct {
+	io.Reader
+	memory *share
+}
 
 // readSize is how much is asked of an input at a time.
 const readSize = 32 << 10
@@ -71,7 +84,8 @@ const readSize = 32 << 10
 func decoded[T any](in Input, accepted string, decoders map[inputFormat]textDecoder[T]) Source[T] {
 	return Source[T]{func(f *flow, put func(*T) error) error {
 		return in.read(f, func(whole Content) error {
-			unzip := newUnzipper(whole)
+			unzip, memory := newUnzipper(whole), &share{reserve: whole.Reserve}
+			defer memory.free()
 			return eachFile(f, whole, func(file Content, name string) error {
 				file = unzip.open(f, file)
 				decode := decoders[file.format()]
@@ -83,7 +97,7 @@ func decoded[T any](in Input, accepted string, decoders map[inputFormat]textDeco
 				} else if r, unknown := text.NewReader(bufio.NewReaderSize(file, readSize), text.Charset(file.Type, "")); unknown != nil {
 					err = file.fault(http.StatusUnsupportedMediaType, "%v", unknown)
 				} else {
-					err = decode(f, r, func(row *T) error { refused = put(row); return refused })
+					err = decode(f, upload{r, memory}, func(row *T) error { refused = put(row); return refused })
 				}
 				// What put returns is another's error, even if it is an InputError.
 				if fault, ok := errors.AsType[*InputError](err); ok && refused == nil {

@@ -15,8 +15,8 @@ import (
 )
 
 // decodeLines puts the rows of NDJSON.
-func decodeLines[T any](f *flow, text io.Reader, opts DecodeOptions, put func(*T) error) error {
-	r, decode := newJSONReader(f, text, opts), jsonx.Decoder[T]()
+func decodeLines[T any](f *flow, text upload, opts DecodeOptions, put func(*T) error) error {
+	r, decode := newJSONReader(f, text, opts), rowDecoder[T](opts, text.memory)
 	var row T
 	for r.row = 1; ; r.row++ {
 		if _, err := r.peek(); err == io.EOF { //nolint:errorlint // an error that only wraps it is a failure
@@ -29,9 +29,10 @@ func decodeLines[T any](f *flow, text io.Reader, opts DecodeOptions, put func(*T
 		if err != nil {
 			return r.unfinished(line, opts.MaxRow, err)
 		}
-		if err := decode(line, &row); err != nil {
+		size, err := decode(line, &row)
+		if err != nil {
 			err = r.place(err)
-			if fault, ok := errors.AsType[*InputError](err); ok && r.row == 1 && (line[0] == '[' || len(line) == 1) {
+			if fault, ok := errors.AsType[*InputError](err); ok && r.row == 1 && fault.Status != http.StatusRequestEntityTooLarge && (line[0] == '[' || len(line) == 1) {
 				fault.Reason += "; NDJSON has one whole row on each line, so send an array as application/json or .json"
 			}
 			return err
@@ -39,34 +40,35 @@ func decodeLines[T any](f *flow, text io.Reader, opts DecodeOptions, put func(*T
 		if err := put(&row); err != nil {
 			return err
 		}
-		if err := f.pace(len(line)); err != nil {
+		if err := f.pace(size); err != nil {
 			return err
 		}
 	}
 }
 
 // decodeArray puts the elements of a JSON array.
-func decodeArray[T any](f *flow, text io.Reader, opts DecodeOptions, put func(*T) error) error {
-	r, decode := newJSONReader(f, text, opts), jsonx.Decoder[T]()
+func decodeArray[T any](f *flow, text upload, opts DecodeOptions, put func(*T) error) error {
+	r, decode := newJSONReader(f, text, opts), rowDecoder[T](opts, text.memory)
 	var row T
 	return r.rows('[', ']', func() error {
 		value, err := r.next(opts.MaxRow)
 		if err != nil {
 			return err
 		}
-		if err := decode(value, &row); err != nil {
+		size, err := decode(value, &row)
+		if err != nil {
 			return r.place(err)
 		}
 		if err := put(&row); err != nil {
 			return err
 		}
-		return f.pace(len(value))
+		return f.pace(size)
 	})
 }
 
 // decodeMembers puts the members of a JSON object.
-func decodeMembers[V any](f *flow, text io.Reader, opts DecodeOptions, put func(*Member[V]) error) error {
-	r, decode := newJSONReader(f, text, opts), jsonx.Decoder[V]()
+func decodeMembers[V any](f *flow, text upload, opts DecodeOptions, put func(*Member[V]) error) error {
+	r, decode := newJSONReader(f, text, opts), rowDecoder[V](opts, text.memory)
 	names := recentNames{seed: maphash.MakeSeed(), newer: map[uint64]struct{}{}}
 	var member Member[V]
 	return r.rows('{', '}', func() (err error) {
@@ -80,14 +82,15 @@ func decodeMembers[V any](f *flow, text io.Reader, opts DecodeOptions, put func(
 		if err != nil {
 			return err
 		}
-		if err := decode(value, &member.Value); err != nil {
+		size, err := decode(value, &member.Value)
+		if err != nil {
 			return r.place(err)
 		}
 		r.field = ""
 		if err := put(&member); err != nil {
 			return err
 		}
-		return f.pace(len(member.Name) + len(value))
+		return f.pace(len(member.Name) + size)
 	})
 }
 
@@ -271,7 +274,7 @@ func (r *jsonReader) skip(depth int) error {
 	case b != '[' && b != '{':
 		value, err := r.next(r.skipLimit())
 		if err == nil && !jsontext.Value(value).IsValid() {
-			return r.place(jsonx.Unmarshal(value, new(any)))
+			return r.place(jsonx.Decode(value, new(any)))
 		}
 		return err
 	case depth == jsonx.MaxDepth:
@@ -315,7 +318,7 @@ func (r *jsonReader) unfinished(start []byte, limit int, err error) error {
 		return err
 	}
 	// A lost quote or bracket hides a value's end, and is then the fault to report.
-	broken, ok := errors.AsType[*jsonx.DecodeError](jsonx.Unmarshal(start, new(jsontext.Value)))
+	broken, ok := errors.AsType[*jsonx.DecodeError](jsonx.Decode(start, new(jsontext.Value)))
 	switch {
 	case ok && !errors.Is(broken, io.ErrUnexpectedEOF):
 		return r.place(broken)
@@ -335,8 +338,8 @@ func (r *jsonReader) place(err error) error {
 		return err
 	}
 	fault := r.fault(http.StatusUnprocessableEntity, "%s", cause.Reason)
-	if cause.Syntax {
-		fault.Status = http.StatusBadRequest
+	if cause.Syntax || cause.TooLarge {
+		fault.Status = cause.Status()
 	}
 	if errors.Is(cause, io.ErrUnexpectedEOF) && cause.Syntax {
 		fault.Reason = "the JSON value is incomplete" // though the input may go on

@@ -30,6 +30,10 @@ type Content struct {
 
 	// FromClient says that a fault in the bytes is the client's own, and so may be shown to it.
 	FromClient bool
+
+	// Reserve, if it is set, is asked for the memory of a JSON row that takes more than 64 KiB once
+	// decoded. Its error ends the source. It is called off the loop.
+	Reserve func(bytes int64) (release func(), err error)
 }
 
 // NewInput is the input that open opens, each time it is read. It runs off the loop, and should

@@ -19,8 +19,9 @@ func EncodeJSON(c loop.Context, v any) *loop.Promise[[]byte] {
 }
 
 // DecodeJSON decodes data into a new T on the CPU pool, exactly as a request body would
-// be. Bad text fails with a [*JSONError]. The job borrows data: do not change it until
-// the promise has settled. The result does not refer to it. Loop only.
+// be. Bad text fails with a [*JSONError], as does text whose value would take more than 32
+// times its length plus 16 MiB. The job borrows data: do not change it until the promise
+// has settled. The result does not refer to it. Loop only.
 func DecodeJSON[T any](c loop.Context, data []byte) *loop.Promise[T] {
 	return CPU(c, func(context.Context) (T, error) {
 		var v, zero T

@@ -10,7 +10,7 @@ import (
 )
 
 // A cursor decodes ordinary JSON into a zero value by its plan. It never decides anything: it
-// gives Unmarshal's result, or reports false, as it does for a fault, a key that is unknown or in
+// gives Decode's result, or reports false, as it does for a fault, a key that is unknown or in
 // another letter case, and a target that is an interface or a map.
 type cursor struct {
 	data []byte

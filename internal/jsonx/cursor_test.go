@@ -13,7 +13,7 @@ import (
 func checkCursorMatchesUnmarshal(t *testing.T, typ reflect.Type, data []byte) (planned bool) {
 	t.Helper()
 	p, got, want := planFor(typ), reflect.New(typ), reflect.New(typ)
-	gotErr, wantErr := unmarshalFresh(p, data, got), Unmarshal(data, want.Interface())
+	gotErr, wantErr := unmarshalFresh(p, data, got), Decode(data, want.Interface())
 	_, gotFault := gotErr.(*DecodeError) //nolint:errorlint // Never wrapped.
 	if (gotErr == nil) != (wantErr == nil) || gotFault && gotErr.Error() != wantErr.Error() ||
 		!reflect.DeepEqual(got.Interface(), want.Interface()) {

@@ -28,6 +28,15 @@ func Unmarshal(data []byte, v any) error {
 	if rv := reflect.ValueOf(v); rv.Kind() != reflect.Pointer || rv.IsNil() {
 		return fmt.Errorf("decode JSON: the target must be a non-nil pointer, not %T", v)
 	}
+	screen := ScreenFor(reflect.TypeOf(v).Elem(), NoNullItems, nil)
+	if _, _, err := screen.Check(data); err != nil {
+		return err
+	}
+	return Decode(data, v)
+}
+
+// Decode is [Unmarshal] for a text that has passed a [Screen], or that the program wrote itself.
+func Decode(data []byte, v any) error {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
 		return &DecodeError{Line: 1, Column: 1, Reason: "the text does not match its byte-order mark", Syntax: true, Err: err}
@@ -43,7 +52,7 @@ func Unmarshal(data []byte, v any) error {
 	return nil
 }
 
-// Decoder returns a function that sets *v to zero and then does what [Unmarshal] does, several
+// Decoder returns a function that sets *v to zero and then does what [Decode] does, several
 // times faster for plain rows. The function is safe for concurrent use.
 func Decoder[T any]() func(data []byte, v *T) error {
 	plan := planFor(reflect.TypeFor[T]())
@@ -60,7 +69,7 @@ func unmarshalFresh(p *plan, data []byte, pointer reflect.Value) error {
 		}
 		v.SetZero()
 	}
-	return Unmarshal(data, pointer.Interface())
+	return Decode(data, pointer.Interface())
 }
 
 // nestsTooDeeply counts brackets outside strings. It is exact for valid JSON.

@@ -9,7 +9,8 @@
 //     keeps its digits.
 //   - A byte-order mark is accepted, and so are 1.0 and 1e3 for an integer.
 //   - A duplicate key, invalid UTF-8 and nesting past [MaxDepth] are refused.
-//   - A null sets its target to zero, whatever the target's type.
+//   - A null sets its target to zero, unless [Nulls] refuses it.
+//   - A text whose value would take too much memory is refused; see [Screen].
 //
 // Everything here may be called from any goroutine, and nothing does I/O.
 package jsonx

@@ -27,15 +27,27 @@ type DecodeError struct {
 	Pointer      string // RFC 6901 path of the value, its middle cut out if long. Empty at the top.
 	Reason       string // What is wrong, without the position.
 	Syntax       bool   // The text is unacceptable whatever the target, as opposed to not fitting it.
+	TooLarge     bool   // The decoded value would take too much memory.
 	Err          error  // The cause, such as an UnmarshalJSON method's error. It may name internals.
 }
 
 func (e *DecodeError) Error() string {
+	if e.TooLarge {
+		return "the JSON is too large: " + e.Reason
+	}
 	where := fmt.Sprintf("line %d, column %d", e.Line, e.Column)
 	if e.Pointer != "" {
 		where += fmt.Sprintf(" (%q)", e.Pointer)
 	}
 	return "invalid JSON at " + where + ": " + e.Reason
+}
+
+// Status returns the HTTP status for a body with this fault: 413 if it is too large, or else 400.
+func (e *DecodeError) Status() int {
+	if e.TooLarge {
+		return 413
+	}
+	return 400
 }
 
 // Unwrap returns the cause.
