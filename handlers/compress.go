@@ -27,10 +27,16 @@ func Compress() app.Middleware {
 	return func(next app.Handler) app.Handler {
 		return func(c *app.Ctx) error {
 			if err := next(c); err != nil {
+				if c.ResponseHeader("Content-Range") != "" { // a 416, which gives the plain size
+					c.AddHeader("Vary", "Accept-Encoding")
+				}
 				return err
 			}
 			res := c.Response()
 			switch {
+			case res.Status == http.StatusRequestedRangeNotSatisfiable,
+				res.Status == http.StatusPartialContent && (compressibleType(res.ContentType) || mediaType(res.ContentType) == "multipart/byteranges"):
+				c.AddHeader("Vary", "Accept-Encoding") // or a cache would join plain and compressed bytes
 			case res.Status == http.StatusNotModified: // it must describe the copy that the client has
 				c.AddHeader("Vary", "Accept-Encoding")
 				if strings.Contains(c.Header("If-None-Match"), "W/"+c.ResponseHeader("ETag")) {

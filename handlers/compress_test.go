@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/http"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"testing/synctest"
 	"time"
 
@@ -103,4 +105,20 @@ func TestCompressGivesWayToABusyPool(t *testing.T) {
 		want(t, client.WithHeader("Accept-Encoding", "gzip").Get("/"), 200, "Content-Encoding", "")
 		<-busy
 	})
+}
+
+func TestCompressVariesEveryAnswerAboutACompressibleFile(t *testing.T) {
+	files := fstest.MapFS{"a.txt": {Data: []byte(prose)}, "a.png": {Data: []byte(prose)}}
+	a := quietApp()
+	a.UseOffLoop(handlers.Compress())
+	handlers.Static(a, "/static", files)
+	handlers.Mount(a, "/mounted/", http.StripPrefix("/mounted", http.FileServerFS(files)))
+	client := apptest.Start(t, a).WithHeader("Accept-Encoding", "gzip")
+	for _, at := range []string{"/static", "/mounted"} {
+		for spec, status := range map[string]int{"": 200, "bytes=0-9": 206, "bytes=1-": 206, "bytes=999999-": 416} {
+			want(t, client.WithHeader("Range", spec).Get(at+"/a.txt"), status, "Vary", "Accept-Encoding")
+		}
+		want(t, client.WithHeader("If-None-Match", "*").Get(at+"/a.txt"), 304, "Vary", "Accept-Encoding")
+		want(t, client.WithHeader("Range", "bytes=0-9").Get(at+"/a.png"), 206, "Vary", "")
+	}
 }

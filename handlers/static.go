@@ -2,7 +2,7 @@ package handlers
 
 import (
 	"cmp"
-	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -12,7 +12,6 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -23,9 +22,12 @@ import (
 
 // Static adds off-loop routes that serve files under a path prefix, with ranges and conditional
 // requests. A folder is answered by its index.html, and never listed. Names that start with a dot
-// are not served, nor is a symbolic link that leads to one or out of files. For a folder on disk,
-// use [StaticDir]. A file that has no modification time and is not on disk, as in an embed.FS, is
-// taken never to change.
+// are not served, nor is a symbolic link that leads to one or out of files; the links of a
+// Kubernetes volume are. For a folder on disk, use [StaticDir].
+//
+// A file's ETag changes with its content, whatever its date. One that is not on disk is taken not
+// to change, while the process runs, if it has no modification time (as in an embed.FS), or is over
+// 64 KiB and keeps its size and time.
 //
 // Middleware from Use does not apply. Pass a guard as app.OffLoop(guard).
 func Static(r Router, prefix string, files fs.FS, opts ...app.RouteOption) {
@@ -76,28 +78,16 @@ func addSlash(c *app.Ctx) error {
 	return c.Redirect(http.StatusMovedPermanently, location)
 }
 
-type site struct {
-	tags sync.Map // the hashedFile of each fileVersion that has no modification time
+func (s *site) serve(c *app.Ctx, files fs.FS) (err error) {
+	for range 3 {
+		if err = s.serveOnce(c, files); !errors.Is(err, errReplaced) {
+			return err
+		}
+	}
+	return errNoFile
 }
 
-type hashedFile struct {
-	tag  string
-	info fs.FileInfo
-}
-
-// describes reports whether a file of the same name and size is still the one that was hashed. A
-// deployment may replace one on disk, even under the same inode, so a small one is hashed again.
-func (h hashedFile) describes(info fs.FileInfo) bool {
-	onDisk := os.SameFile(info, info)
-	return !onDisk || info.Size() > largestBuffered && os.SameFile(h.info, info)
-}
-
-type fileVersion struct {
-	name string
-	size int64
-}
-
-func (s *site) serve(c *app.Ctx, files fs.FS) error {
+func (s *site) serveOnce(c *app.Ctx, files fs.FS) error {
 	asked := c.Param(restParam)
 	if strings.Contains(strings.ToUpper(c.Path()), "%2F") {
 		return errNoFile // a proxy's rules would see one segment where the disk sees two
@@ -117,50 +107,20 @@ func (s *site) serve(c *app.Ctx, files fs.FS) error {
 	if !info.Mode().IsRegular() { // opening a pipe or a device can block for ever
 		return errNoFile
 	}
-	opened, err := files.Open(name)
+	open := func() (fs.File, error) { return files.Open(name) }
+	opened, err := open()
+	if errors.Is(err, fs.ErrNotExist) {
+		return errReplaced
+	}
 	if err != nil {
 		return fileError(err)
 	}
 	file := &staticFile{File: opened, contentType: cmp.Or(mime.TypeByExtension(path.Ext(asked)), "application/octet-stream")}
 	defer file.closeUnlessTaken()
-	if err := s.describe(file, files, name); err != nil {
+	if err := s.entry(asked).describe(file, open); err != nil {
 		return err
 	}
 	return file.send(c)
-}
-
-// describe asks the open file, since its name may by now belong to another.
-func (s *site) describe(f *staticFile, files fs.FS, name string) error {
-	info, err := f.Stat()
-	if err != nil {
-		return err
-	}
-	if f.size = info.Size(); info.ModTime().Unix() > 1 { // reproducible builds date every file 0 or 1
-		f.modified = info.ModTime()
-		f.tag = fmt.Sprintf(`"%x-%x"`, f.modified.UnixNano(), f.size)
-		return nil
-	}
-	version := fileVersion{name, f.size}
-	if known, ok := s.tags.Load(version); ok && known.(hashedFile).describes(info) {
-		f.tag = known.(hashedFile).tag
-		return nil
-	}
-	if f.tag, err = fileTag(files, name); err != nil {
-		return err
-	}
-	s.tags.Store(version, hashedFile{f.tag, info})
-	return nil
-}
-
-func fileTag(files fs.FS, name string) (string, error) {
-	file, err := files.Open(name)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	sum := sha256.New()
-	_, err = io.Copy(sum, file)
-	return digestTag(sum.Sum(nil)), err
 }
 
 type staticFile struct {

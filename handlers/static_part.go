@@ -33,6 +33,17 @@ func (f *staticFile) selectPart(c *app.Ctx) *filePart {
 	if ranges := strings.ToLower(c.Header("Range")); strings.HasPrefix(ranges, "bytes=") && !strings.Contains(ranges, ",") && f.size > 0 {
 		asked.Set("Range", ranges)
 	}
+	// A rollback makes a file older, so only its own date says that the client has it.
+	isOwnDate := func(name string) bool {
+		date, err := http.ParseTime(asked.Get(name))
+		return err == nil && date.Equal(f.modified)
+	}
+	if !isOwnDate("If-Modified-Since") {
+		asked.Del("If-Modified-Since")
+	}
+	if asked.Get("If-Unmodified-Since") != "" && asked.Get("If-Match") == "" && !isOwnDate("If-Unmodified-Since") {
+		asked.Del("Range")
+	}
 	p := &filePart{header: http.Header{"Etag": {f.tag}, "Content-Type": {f.contentType}}, length: f.size}
 	http.ServeContent(p, &http.Request{Method: http.MethodHead, Header: asked}, "", f.modified, io.NewSectionReader(nil, 0, f.size))
 	if p.status == http.StatusPartialContent {

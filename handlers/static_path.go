@@ -17,10 +17,16 @@ import (
 const (
 	indexFile = "index.html"
 	mostLinks = 8
+	// In a Kubernetes volume, each name links into volumeLink, which links to the current version's
+	// folder, such as ..2026_01_31_12_00_00.123.
+	volumeLink = "..data"
 )
 
 // errNoFile is also the answer for a file that is there but not served, which is nobody's business.
 var errNoFile = app.Errorf(http.StatusNotFound, "there is no such file")
+
+// errReplaced is a file that may have been removed by a deployment while it was being looked up.
+var errReplaced = errors.New("handlers: the file was replaced")
 
 // locate returns the name that a path comes to once its symbolic links are followed. It follows
 // them itself, so that every step, and not only what the client wrote, must be fit to serve.
@@ -30,15 +36,20 @@ func locate(files fs.FS, asked string) (name string, info fs.FileInfo, err error
 		return "", nil, fs.ErrNotExist
 	}
 	name = "."
+	version := "" // what volumeLink leads to
 	for links := 0; len(steps) > 0; {
 		step := steps[0]
 		steps = steps[1:]
 		dots := step == "" || step == "." || step == ".." && name != "." // only in a link's target
-		if !dots && unfitStep(step) {
+		volume := step == volumeLink || step == version
+		if !dots && !volume && unfitStep(step) {
 			return "", nil, fs.ErrNotExist
 		}
 		next := path.Join(name, step)
 		if info, err = fs.Lstat(files, next); err != nil {
+			if version != "" && errors.Is(err, fs.ErrNotExist) {
+				err = errReplaced
+			}
 			return "", nil, err
 		}
 		if info.Mode()&fs.ModeSymlink == 0 {
@@ -53,7 +64,13 @@ func locate(files fs.FS, asked string) (name string, info fs.FileInfo, err error
 		if links++; links > mostLinks || path.IsAbs(target) {
 			return "", nil, fs.ErrNotExist
 		}
+		if step == volumeLink && strings.HasPrefix(target, "..") && filepath.IsLocal(target) {
+			version = target
+		}
 		steps = append(strings.Split(target, "/"), steps...)
+	}
+	if !info.IsDir() && unfitStep(path.Base(name)) {
+		return "", nil, fs.ErrNotExist
 	}
 	return name, info, nil
 }

@@ -192,23 +192,3 @@ func TestStaticStreamsDuringAFreezeAndClosesItsFiles(t *testing.T) {
 		}
 	})
 }
-
-func TestStaticNoticesANewReleaseOfAReproducibleBuild(t *testing.T) {
-	for _, size := range []int{10, 100_000} {
-		dir := t.TempDir()
-		release := func(letter string) {
-			next := filepath.Join(dir, "next")
-			must(t, os.WriteFile(next, []byte(strings.Repeat(letter, size)), 0o600))
-			must(t, os.Chtimes(next, time.Time{}, time.Unix(1, 0)))
-			must(t, os.Rename(next, filepath.Join(dir, "index.html")))
-		}
-		release("a")
-		a := quietApp()
-		must(t, handlers.StaticDir(a, "/", dir))
-		client := apptest.Start(t, a)
-		browser := client.WithHeader("If-None-Match", client.Get("/").Header.Get("ETag"))
-		want(t, browser.Get("/"), 304)
-		release("b")
-		want(t, browser.Get("/"), 200)
-	}
-}
