@@ -8,8 +8,10 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/oneloop-go/oneloop/app"
 )
@@ -26,7 +28,7 @@ type Router interface {
 // The body has been read, under the route's limit, before the handler starts. The request is the
 // handler's to keep, and its context ends when the client leaves. The response streams from the
 // first Flush, or once it passes 64 KiB. A panic gives 500 or, after that, cuts the connection.
-// Hijacking and trailers are not supported.
+// Hijacking fails with [http.ErrNotSupported]. Trailers and 1xx responses are not sent.
 //
 // Middleware from Use does not apply. Pass a guard as app.OffLoop(guard).
 func Mount(r Router, pattern string, handler http.Handler, opts ...app.RouteOption) {
@@ -35,34 +37,48 @@ func Mount(r Router, pattern string, handler http.Handler, opts ...app.RouteOpti
 	if words := strings.Fields(pattern); len(words) == 2 && !strings.HasPrefix(pattern, "/") {
 		method, pattern = words[0], words[1]
 	}
+	m := &mount{server: &http.Server{Handler: handler}} //nolint:gosec // it never listens
 	if strings.HasSuffix(pattern, "/") {
-		pattern += "{" + restParam + "...}"
+		m.added = "{" + restParam + "...}"
 	}
-	r.Handle(method, pattern, func(c *app.Ctx) error { return serveHTTP(c, handler) },
+	r.Handle(method, pattern+m.added, m.serve,
 		append([]app.RouteOption{app.OffLoop(), app.CancelOnDisconnect(true)}, opts...)...)
 }
 
 // restParam names the part of a path that is below a mount.
 const restParam = "rest"
 
-func serveHTTP(c *app.Ctx, handler http.Handler) error {
+type mount struct {
+	// server is for the request's context. Without it, a ReverseProxy whose upstream dies would
+	// return as if all were well, instead of aborting.
+	server      *http.Server
+	added       string // to the caller's pattern
+	lostTrailer sync.Once
+}
+
+func (m *mount) serve(c *app.Ctx) error {
 	// Middleware may cancel c as it returns, and a stream must outlast that.
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(c))
-	request, err := httpRequest(ctx, c)
+	request, err := m.request(ctx, c)
 	if err != nil {
 		cancel(nil)
 		return err
 	}
-	w := newResponseWriter(func() { cancel(nil) })
+	w := newResponseWriter(ctx, cancel)
 	c.OnEndOffLoop(func(app.Result) { w.abort() })
 	defer context.AfterFunc(c, func() { cancel(context.Cause(c)) })()
-	go w.run(c, handler, request)
+	go w.run(c, request, func() {
+		m.server.Handler.ServeHTTP(w, request)
+		if w.hasTrailers() {
+			m.lostTrailer.Do(func() { c.Log().Warn().Msg("the mounted handler set trailers, which are not sent") })
+		}
+	})
 	return w.deliver(c)
 }
 
 var paramSyntax = regexp.MustCompile(`\{[^.}]+`)
 
-func httpRequest(ctx context.Context, c *app.Ctx) (*http.Request, error) {
+func (m *mount) request(ctx context.Context, c *app.Ctx) (*http.Request, error) {
 	target := c.Path()
 	if query := c.RawQuery(); query != "" {
 		target += "?" + query
@@ -72,15 +88,22 @@ func httpRequest(ctx context.Context, c *app.Ctx) (*http.Request, error) {
 		return nil, app.Errorf(http.StatusBadRequest, "the path or the query has a character that a URL may not contain")
 	}
 	r := &http.Request{
-		Method: c.Method(), URL: parsed, RequestURI: target, Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,
+		Method: c.Method(), URL: parsed, RequestURI: target, Proto: c.Proto(),
 		Header: c.Headers(), Host: c.Header("Host"), Body: http.NoBody,
+		Pattern: strings.TrimSuffix(strings.TrimPrefix(c.Route(), "* "), m.added),
 	}
+	r.ProtoMajor, r.ProtoMinor, _ = http.ParseHTTPVersion(r.Proto)
+	connection := items(strings.ToLower(strings.Join(r.Header["Connection"], ",")))
+	r.Close = slices.Contains(connection, "close") || !r.ProtoAtLeast(1, 1) && !slices.Contains(connection, "keep-alive")
 	// The body is whole and decoded by now.
-	for _, name := range []string{"Host", "Content-Encoding", "Content-Length", "Transfer-Encoding", "Expect"} {
+	for _, name := range []string{"Host", "Content-Encoding", "Transfer-Encoding", "Expect"} {
 		r.Header.Del(name)
 	}
-	if body := c.Body(); len(body) > 0 {
+	body := c.Body()
+	if len(body) > 0 {
 		r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	}
+	if len(body) > 0 || r.Header.Get("Content-Length") != "" {
 		r.Header.Set("Content-Length", strconv.Itoa(len(body)))
 	}
 	if peer := c.RemoteAddr(); peer.IsValid() {
@@ -92,5 +115,5 @@ func httpRequest(ctx context.Context, c *app.Ctx) (*http.Request, error) {
 	for _, param := range paramSyntax.FindAllString(c.Route(), -1) {
 		r.SetPathValue(param[1:], c.Param(param[1:]))
 	}
-	return r.WithContext(ctx), nil
+	return r.WithContext(context.WithValue(ctx, http.ServerContextKey, m.server)), nil
 }

@@ -1,18 +1,20 @@
 package handlers
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"strconv"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/oneloop-go/oneloop/app"
 	"github.com/oneloop-go/oneloop/loop"
-	"github.com/oneloop-go/oneloop/streaming"
 )
 
 // largestBuffered is the most of a mounted handler's response, or of a file, that is held whole.
@@ -24,6 +26,7 @@ type responseWriter struct {
 	header    http.Header
 	written   int64
 	streaming bool
+	failure   error // of a write
 
 	// It writes these until it closes started or done, and the connection's then reads them.
 	status   int
@@ -36,11 +39,13 @@ type responseWriter struct {
 	started, done chan struct{}
 	rest          *io.PipeReader
 	pipe          *io.PipeWriter
-	cancel        func()
+	ctx           context.Context // the request's
+	cancel        context.CancelCauseFunc
+	deadline      atomic.Pointer[time.Time] // for writes
 }
 
-func newResponseWriter(cancel func()) *responseWriter {
-	w := &responseWriter{header: http.Header{}, declared: -1, started: make(chan struct{}), done: make(chan struct{}), cancel: cancel}
+func newResponseWriter(ctx context.Context, cancel context.CancelCauseFunc) *responseWriter {
+	w := &responseWriter{header: http.Header{}, declared: -1, started: make(chan struct{}), done: make(chan struct{}), ctx: ctx, cancel: cancel}
 	w.rest, w.pipe = io.Pipe()
 	return w
 }
@@ -48,7 +53,12 @@ func newResponseWriter(cancel func()) *responseWriter {
 func (w *responseWriter) Header() http.Header { return w.header }
 
 func (w *responseWriter) WriteHeader(status int) {
-	if w.status != 0 || 100 <= status && status < http.StatusOK {
+	switch {
+	case w.status != 0:
+		return
+	case status < http.StatusContinue || status == http.StatusSwitchingProtocols || status > 599:
+		panic(fmt.Sprintf("handlers: a mounted handler cannot answer with the status %d", status))
+	case status < http.StatusOK:
 		return
 	}
 	w.status, w.sent = status, w.header.Clone()
@@ -62,7 +72,12 @@ func (w *responseWriter) bodiless() bool {
 }
 
 func (w *responseWriter) Write(p []byte) (int, error) {
-	w.WriteHeader(http.StatusOK)
+	if w.WriteHeader(http.StatusOK); len(p) == 0 {
+		return 0, nil
+	}
+	if err := w.failed(); err != nil {
+		return 0, err
+	}
 	if w.bodiless() {
 		return 0, http.ErrBodyNotAllowed
 	}
@@ -78,20 +93,76 @@ func (w *responseWriter) Write(p []byte) (int, error) {
 		return kept, nil
 	}
 	w.stream()
-	n, err := w.pipe.Write(p[kept:])
+	n, err := w.send(p[kept:])
 	return kept + n, err
 }
 
-// Flush starts the stream, which from then on sends what is written without being asked.
-func (w *responseWriter) Flush() {
-	if w.WriteHeader(http.StatusOK); w.streaming || w.bodiless() {
-		return
+// send waits until the stream has taken p, or the deadline has passed.
+func (w *responseWriter) send(p []byte) (int, error) {
+	if by := w.deadline.Load(); by != nil && !by.IsZero() {
+		defer time.AfterFunc(time.Until(*by), func() { w.pipe.CloseWithError(os.ErrDeadlineExceeded) }).Stop()
+	}
+	n, err := w.pipe.Write(p)
+	if err != nil && w.failed() == nil {
+		w.failure = err
+	}
+	return n, w.failure
+}
+
+// failed returns why nothing more can be written, or nil.
+func (w *responseWriter) failed() error {
+	if by := w.deadline.Load(); w.failure == nil && by != nil && !by.IsZero() && !time.Now().Before(*by) {
+		w.failure = os.ErrDeadlineExceeded
+		w.pipe.CloseWithError(w.failure)
+		w.cancel(w.failure)
+	}
+	return w.failure
+}
+
+func (w *responseWriter) Flush() { _ = w.FlushError() }
+
+// FlushError starts the stream, which from then on sends what is written without being asked.
+func (w *responseWriter) FlushError() error {
+	if w.WriteHeader(http.StatusOK); w.failed() != nil || w.streaming || w.bodiless() {
+		return w.failure
 	}
 	if len(w.first) == 0 && w.events() {
-		w.first = []byte(":\n\n") // a stream's headers go out with its first bytes, and a comment will do
+		w.first = []byte(":\n\n") // some proxies hold the headers back until there is a body, and a comment will do
 	}
 	w.flushed = true
 	w.stream()
+	return nil
+}
+
+// SetWriteDeadline fails the response at the first write that is not over in time.
+func (w *responseWriter) SetWriteDeadline(by time.Time) error {
+	w.deadline.Store(&by)
+	return nil
+}
+
+// The body is in memory, so a read never waits, and may follow a write.
+
+func (w *responseWriter) SetReadDeadline(time.Time) error { return nil }
+func (w *responseWriter) EnableFullDuplex() error         { return nil }
+
+// CloseNotify is deprecated in net/http, but some frameworks panic without it.
+func (w *responseWriter) CloseNotify() <-chan bool {
+	gone := make(chan bool, 1)
+	context.AfterFunc(w.ctx, func() {
+		if context.Cause(w.ctx) != errReturned { //nolint:errorlint // it is never wrapped
+			gone <- true
+		}
+	})
+	return gone
+}
+
+func (w *responseWriter) hasTrailers() bool {
+	for name := range w.header {
+		if name == "Trailer" || strings.HasPrefix(name, http.TrailerPrefix) {
+			return true
+		}
+	}
+	return false
 }
 
 func (w *responseWriter) events() bool {
@@ -105,105 +176,39 @@ func (w *responseWriter) stream() {
 	}
 }
 
-var errAborted = errors.New("handlers: the mounted handler aborted its response")
+var (
+	errAborted  = errors.New("handlers: the mounted handler aborted its response")
+	errReturned = fmt.Errorf("handlers: the mounted handler has returned (%w)", context.Canceled)
+)
 
-func (w *responseWriter) run(c *app.Ctx, handler http.Handler, r *http.Request) {
+// run calls serve, and then ends the response and cleans up as net/http does.
+func (w *responseWriter) run(c *app.Ctx, r *http.Request, serve func()) {
 	returned, head := false, r.Method == http.MethodHead
 	defer func() {
 		if v := recover(); v == http.ErrAbortHandler { //nolint:errorlint // as net/http compares it
-			w.err = errAborted
+			w.err = cmp.Or(context.Cause(w.ctx), errAborted)
 		} else if !returned {
 			w.err = loop.Panicked(c, v)
+		}
+		w.cancel(errReturned)
+		if r.MultipartForm != nil {
+			_ = r.MultipartForm.RemoveAll() // the handler may have moved the files
 		}
 		w.pipe.CloseWithError(w.err)
 		close(w.done)
 	}()
-	handler.ServeHTTP(w, r)
+	serve()
 	returned = true
-	if w.status == 0 {
-		w.err = context.Cause(r.Context()) // if it gave up, that is no 200
+	if w.err = w.failure; w.status == 0 {
+		w.err = context.Cause(w.ctx) // if it gave up, that is no 200
 	}
-	if w.WriteHeader(http.StatusOK); w.declared >= 0 && w.written != w.declared && !head {
+	if w.WriteHeader(http.StatusOK); w.err == nil && w.declared >= 0 && w.written != w.declared && !head {
 		w.err = fmt.Errorf("handlers: the mounted handler declared a Content-Length of %d, and wrote %d bytes", w.declared, w.written)
 	}
 }
 
 // abort ends the handler's context and fails its writes. Any goroutine may call it.
 func (w *responseWriter) abort() {
-	w.cancel()
+	w.cancel(nil)
 	w.rest.Close()
 }
-
-// deliver runs on the connection's goroutine, and waits until it can set the response.
-func (w *responseWriter) deliver(c *app.Ctx) error {
-	select {
-	case <-w.started:
-	case <-w.done:
-	}
-	var err error
-	select {
-	case <-w.started:
-		err = c.Stream(w.body(io.MultiReader(bytes.NewReader(w.first), w.rest)))
-	default:
-		if err = w.err; err != nil {
-			break
-		}
-		if c.Method() == http.MethodHead && w.declared > w.written {
-			err = c.Stream(w.body(io.LimitReader(unsent{}, w.declared))) // only a body can give a length
-		} else {
-			err = c.Bytes(w.status, w.contentType(), w.first)
-		}
-	}
-	if err != nil {
-		return err
-	}
-	c.SetStatus(w.status)
-	for name, values := range w.sent {
-		if strings.HasPrefix(name, http.TrailerPrefix) {
-			continue
-		}
-		if name != "Vary" && name != "Set-Cookie" {
-			c.SetHeader(name, "")
-		}
-		for _, value := range values {
-			c.AddHeader(name, value)
-		}
-	}
-	return nil
-}
-
-// contentType is what net/http would send.
-func (w *responseWriter) contentType() string {
-	if _, set := w.sent["Content-Type"]; set || len(w.first) == 0 || w.sent.Get("Content-Encoding") != "" {
-		return w.sent.Get("Content-Type")
-	}
-	return http.DetectContentType(w.first)
-}
-
-func (w *responseWriter) body(from io.Reader) streaming.Body {
-	content := streaming.Content{Type: w.contentType(), ReadCloser: readCloser{from, func() error {
-		w.abort()
-		<-w.done // so that shutdown waits for the handler
-		return nil
-	}}}
-	if !w.flushed { // a body of known length is sent only as buffers fill
-		content.Size = max(w.declared, 0)
-	}
-	body := streaming.Raw(streaming.NewInput(func(loop.Context) (streaming.Content, error) { return content, nil }))
-	if w.events() {
-		return body.Endless()
-	}
-	return body
-}
-
-type readCloser struct {
-	io.Reader
-	close func() error
-}
-
-func (r readCloser) Close() error { return r.close() }
-
-// unsent stands in for the body of the answer to a HEAD.
-type unsent struct{}
-
-func (unsent) Read(p []byte) (int, error) { return len(p), nil }
