@@ -58,15 +58,23 @@ func DigestFile(c loop.Context, path string, newHash func() hash.Hash) *loop.Pro
 // process may set them, its owner and group. A symbolic link is followed. Other hard
 // links keep the old contents. The directory must be writable.
 //
-// The job borrows data: do not change it until the promise has settled. Two writes
-// that are under way at once may land in either order. Loop only.
+// The job borrows data: do not change it until the promise has settled. Of writes
+// that are under way at once with the same path, the last to be called wins. Loop only.
 func WriteFile(c loop.Context, path string, data []byte, perm fs.FileMode) *loop.Promise[loop.Void] {
-	return DoIO(c, func(ctx context.Context) error {
-		return fileError("write", path, replace(ctx, path, data, perm))
+	loop.MustHold(c, "workers.WriteFile")
+	rename, end := loop.Resource(loop.Of(c), fileWritesKey{}, newFileWrites).begin(path)
+	job := valueless(func(ctx context.Context) error {
+		return fileError("write", path, replace(ctx, path, data, perm, rename))
 	})
+	promise, ctx, settle := loop.Offload[loop.Void](c)
+	queue(ctx, c, promise, Of(loop.Of(c)).IO, job, func(v loop.Void, err error) {
+		end()
+		settle(v, err)
+	})
+	return promise
 }
 
-func replace(ctx context.Context, path string, data []byte, perm fs.FileMode) error {
+func replace(ctx context.Context, path string, data []byte, perm fs.FileMode, rename func(temp, target string) error) error {
 	path, old, err := followLinks(path)
 	if err != nil {
 		return err
@@ -85,7 +93,7 @@ func replace(ctx context.Context, path string, data []byte, perm fs.FileMode) er
 	}
 	err = fill(ctx, temp, data, old)
 	if err == nil {
-		err = os.Rename(temp.Name(), path)
+		err = rename(temp.Name(), path)
 	}
 	if err != nil {
 		_ = os.Remove(temp.Name()) // The first failure is the one to report.

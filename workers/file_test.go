@@ -118,3 +118,15 @@ func TestDigestFile(t *testing.T) {
 		t.Errorf("it went on for %d bytes", hashed)
 	}
 }
+
+func TestTheLastOfOverlappingWritesWins(t *testing.T) {
+	path := tempFile(t, "")
+	slow := make([]byte, 8<<20)
+	onLoop(t, func(c *loop.Task) {
+		for _, text := range []string{"one", "two", "three"} {
+			first, second := workers.WriteFile(c, path, slow, 0o600), workers.WriteFile(c, path, []byte(text), 0o600)
+			must(t, loop.Join(c, first, second))
+			wantAlone(t, path, text)
+		}
+	})
+}
