@@ -1,17 +1,15 @@
 package api_test
 
 import (
-	"context"
 	"fmt"
-	"net"
 	"reflect"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/oneloop-go/oneloop/api"
 	"github.com/oneloop-go/oneloop/app"
 	"github.com/oneloop-go/oneloop/app/apptest"
+	"github.com/oneloop-go/oneloop/handlers"
 	"github.com/oneloop-go/oneloop/streaming"
 )
 
@@ -53,25 +51,19 @@ func TestAuthenticationAnswersBeforeValidation(t *testing.T) {
 }
 
 func TestAGuardIsNeverSkippedByAnOffLoopRoute(t *testing.T) {
-	pass := func(next app.Handler) app.Handler { return next }
+	deny := handlers.BearerAuth(userKey, checkToken)
 	for name, guard := range map[string]func(*api.Router) *api.Router{
 		"Bearer":        func(r *api.Router) *api.Router { return api.Bearer(r, userKey, checkToken) },
-		"inside Bearer": func(r *api.Router) *api.Router { return api.Bearer(r, userKey, checkToken).Group("/a").With() },
-		"Group":         func(r *api.Router) *api.Router { return r.Group("/a", pass) },
-		"Use":           func(r *api.Router) *api.Router { r.Use(pass); return r },
+		"inside Bearer": func(r *api.Router) *api.Router { return api.Bearer(r, userKey, checkToken).Group("").With() },
+		"Group":         func(r *api.Router) *api.Router { return r.Group("", deny) },
+		"Use":           func(r *api.Router) *api.Router { r.Use(deny); return r },
 	} {
 		a, r := newAPI()
 		api.Get(guard(r), "/x", ignore[api.None], api.RouteOptions(app.OffLoop()))
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			t.Fatal(err)
+		client := apptest.Start(t, a)
+		if without, with := client.Get("/x"), client.WithHeader("Authorization", "Bearer secret").Get("/x"); without.Status != 401 || with.Status != 204 {
+			t.Errorf("%s: %v with no token, and %v with one", name, without, with)
 		}
-		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-		if err := a.Serve(ctx, listener); err == nil || !strings.Contains(err.Error(), "is off the loop") {
-			t.Errorf("%s: %v", name, err)
-		}
-		cancel()
-		listener.Close()
 	}
 }
 
