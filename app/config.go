@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/oneloop-go/oneloop/workers"
 )
 
 // Config holds an app's settings. The zero value works, and [ConfigFromEnv] reads each
@@ -75,10 +77,10 @@ type Config struct {
 	// CPUWorkers is the width of the CPU pool. Zero means one for each core or, where
 	// GOMAXPROCS is not raised, one less.
 	CPUWorkers int `env:"CPU_WORKERS"`
-	// IOWorkers is the width of the I/O pool. Zero means 64.
+	// IOWorkers is the width of the I/O pool. Zero means 9,000.
 	IOWorkers int `env:"IO_WORKERS"`
-	// JobBacklog is how many jobs may wait in each of those pools. More gets 503. Zero
-	// means 1,024.
+	// JobBacklog is how many jobs may wait for each route in the CPU pool, and for each
+	// destination in the I/O pool. More gets 503. Zero means 1,024.
 	JobBacklog int `env:"JOB_BACKLOG"`
 	// NoTuning keeps Run from raising GOMAXPROCS, lowering the CPU workers' priority and
 	// spacing out garbage collections.
@@ -107,8 +109,8 @@ func (c Config) withDefaults() Config {
 	c.IdleTimeout = cmp.Or(c.IdleTimeout, 2*time.Minute)
 	c.ShutdownTimeout = cmp.Or(c.ShutdownTimeout, 15*time.Second)
 	c.StallThreshold = cmp.Or(c.StallThreshold, 50*time.Millisecond)
-	c.IOWorkers = cmp.Or(c.IOWorkers, 64)
-	c.JobBacklog = cmp.Or(c.JobBacklog, 1024)
+	c.IOWorkers = cmp.Or(c.IOWorkers, workers.DefaultIOWorkers)
+	c.JobBacklog = cmp.Or(c.JobBacklog, workers.DefaultBacklog)
 	c.LogLevel = strings.ToLower(cmp.Or(c.LogLevel, "info"))
 	c.LogFormat = strings.ToLower(cmp.Or(c.LogFormat, "auto"))
 	if c.LogOutput == nil {

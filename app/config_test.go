@@ -16,7 +16,7 @@ func TestConfigDefaults(t *testing.T) {
 		MaxUnsent: 256 * app.MiB, MaxConnections: 50_000, MaxBackground: 50_000,
 		ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
 		ShutdownTimeout: 15 * time.Second, StallThreshold: 50 * time.Millisecond,
-		IOWorkers: 64, JobBacklog: 1024,
+		IOWorkers: 9000, JobBacklog: 1024,
 		LogLevel: "info", LogFormat: "auto", LogOutput: os.Stderr,
 	}
 	if got := app.New(app.Config{}).Config(); got != want {

@@ -44,6 +44,12 @@ func (l *Loop) Label(name string) *Label {
 	return label
 }
 
+// LabelOf returns the label that c's work is booked to. Any goroutine may call it.
+func LabelOf(c Context) *Label { return c.task().scope.label }
+
+// Name returns the label's name.
+func (b *Label) Name() string { return b.name }
+
 func (b *Label) book(turn time.Duration) {
 	b.turns.Add(1)
 	b.time.Add(int64(turn))

@@ -15,7 +15,6 @@ import (
 type flow struct {
 	loop.Context
 	out  outlet
-	seat seat
 	rows int // since the last turn
 }
 
@@ -36,11 +35,12 @@ func (f *flow) pace(size int) error {
 		return f.failure()
 	}
 	f.rows = 0
-	f.seat.leave()
+	workers.Rest(f)
 	if err := f.out.drain(f); err != nil {
 		return err
 	}
-	return f.seat.take(f)
+	_ = workers.Pace(f) // fails only as the flow does
+	return f.failure()
 }
 
 func (f *flow) failure() error {
@@ -59,7 +59,8 @@ func start(c loop.Context, out outlet, produce func(*flow) error) (stop func()) 
 		out.finish(loop.ErrClosed)
 		return stop
 	}
-	f := &flow{Context: c, out: out, seat: seat{bench: all.bench}}
+	shared, done := workers.WithShare(c, "stream")
+	f := &flow{Context: shared, out: out}
 	go func() {
 		var err error
 		returned := false
@@ -67,7 +68,7 @@ func start(c loop.Context, out outlet, produce func(*flow) error) (stop func()) 
 			if !returned {
 				err = loop.Panicked(c, recover())
 			}
-			f.seat.leave()
+			done()
 			out.finish(err)
 			all.running.Done()
 		}()
@@ -101,8 +102,6 @@ func wait[T any](c loop.Context, block func(context.Context) (T, error)) (T, err
 
 // streams is what a loop's streams share.
 type streams struct {
-	bench bench
-
 	mu      sync.Mutex
 	closed  bool
 	running sync.WaitGroup
@@ -112,8 +111,8 @@ type streamsKey struct{}
 
 func streamsOf(c loop.Context) *streams {
 	l := loop.Of(c)
-	cpu := workers.Of(l).CPU
-	return loop.Resource(l, streamsKey{}, func() *streams { return &streams{bench: make(bench, cpu.Stats().Workers)} })
+	workers.Of(l) // first, so that the pools close after the streams that use them
+	return loop.Resource(l, streamsKey{}, func() *streams { return new(streams) })
 }
 
 func (s *streams) join() bool {

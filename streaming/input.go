@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/oneloop-go/oneloop/loop"
+	"github.com/oneloop-go/oneloop/workers"
 )
 
 // An Input is bytes that are read as they arrive. Making one does no work.
@@ -81,6 +82,7 @@ func (r *intake) Read(p []byte) (n int, _ error) {
 		r.err = context.Cause(r.ctx)
 	}
 	if r.err == nil {
+		workers.Rest(r.ctx) // the read may wait
 		n, r.err = r.from.Read(p)
 	}
 	return n, r.err

@@ -43,7 +43,7 @@ func Raw(in Input) Body {
 					return nil
 				}
 				if err == nil {
-					err = f.pace(0)
+					err = f.out.drain(f) // copying is too light to need the CPU budget
 				}
 				if err != nil {
 					return err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/oneloop-go/oneloop/internal/accept"
 	"github.com/oneloop-go/oneloop/loop"
+	"github.com/oneloop-go/oneloop/workers"
 )
 
 // A Stream is a [Body] that has been opened. Only a server needs it.
@@ -68,10 +69,14 @@ func (s *Stream) WriteTo(w io.Writer) (written int64, err error) {
 
 func (s *Stream) writeTo(w io.Writer) (written int64, err error) {
 	var zip *compressor
+	var shared loop.Context
 	if s.ContentEncoding != "" {
 		zip = compressors.Get().(*compressor)
-		zip.reset(streamsOf(s.client.Lifetime).bench)
+		zip.zip.Reset(&zip.out)
 		defer compressors.Put(zip)
+		var done func()
+		shared, done = workers.WithShare(s.client.Lifetime, "gzip")
+		defer done()
 	}
 	var rest []byte
 	for last := false; !last; {
@@ -83,7 +88,7 @@ func (s *Stream) writeTo(w io.Writer) (written int64, err error) {
 		chunk := rest[:min(len(rest), largestWrite)]
 		rest = rest[len(chunk):]
 		if last = len(chunk) == 0; err == nil && zip != nil {
-			chunk, err = zip.compress(s.client.Lifetime, chunk)
+			chunk, err = zip.compress(shared, chunk)
 		}
 		if err == nil && len(chunk) > 0 {
 			var n int
@@ -103,9 +108,8 @@ func (s *Stream) writeTo(w io.Writer) (written int64, err error) {
 func (s *Stream) Close() { s.chunks.stop() }
 
 type compressor struct {
-	zip  *gzip.Writer
-	out  bytes.Buffer
-	seat *seat
+	zip *gzip.Writer
+	out bytes.Buffer
 }
 
 var compressors = sync.Pool{New: func() any {
@@ -113,18 +117,13 @@ var compressors = sync.Pool{New: func() any {
 	return &compressor{zip: zip}
 }}
 
-func (c *compressor) reset(b bench) {
-	c.zip.Reset(&c.out)
-	c.seat = &seat{bench: b}
-}
-
 // compress returns all that the client needs to read chunk or, for an empty one, the trailer.
 func (c *compressor) compress(ctx loop.Context, chunk []byte) ([]byte, error) {
 	if len(chunk) >= chunkSize {
-		if err := c.seat.take(ctx); err != nil {
-			return nil, err
+		if workers.Pace(ctx) != nil {
+			return nil, context.Cause(ctx)
 		}
-		defer c.seat.leave()
+		defer workers.Rest(ctx)
 	}
 	c.out.Reset()
 	_, err := c.zip.Write(chunk)

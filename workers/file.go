@@ -18,11 +18,15 @@ import (
 // Opening a pipe or a device can block for ever, and renaming over one destroys it.
 var errIrregular = errors.New("not a regular file")
 
+// disk is narrow, since each of its jobs blocks a thread.
+var disk = destination{kind: "disk", id: "the disk", limit: 64}
+
 // ReadFile reads a regular file on the I/O pool. One of more than limit bytes fails
 // with [ErrTooLarge]; zero means [DefaultLimit]. The result is the caller's to keep.
 // Loop only.
 func ReadFile(c loop.Context, path string, limit int64) *loop.Promise[[]byte] {
-	return IO(c, func(ctx context.Context) ([]byte, error) {
+	loop.MustHold(c, "workers.ReadFile")
+	return start(c, Of(loop.Of(c)).IO, disk, func(ctx context.Context) ([]byte, error) {
 		f, size, err := openRegular(path)
 		if err != nil {
 			return nil, fileError("read", path, err)
@@ -44,7 +48,7 @@ func DigestFile(c loop.Context, path string, newHash func() hash.Hash) *loop.Pro
 		}
 		defer f.Close()
 		h := newHash()
-		if _, err := io.Copy(h, cancellable{ctx, f}); err != nil {
+		if _, err := io.Copy(h, paced{ctx, f}); err != nil {
 			return nil, fileError("digest", path, err)
 		}
 		return h.Sum(nil), nil
@@ -67,7 +71,7 @@ func WriteFile(c loop.Context, path string, data []byte, perm fs.FileMode) *loop
 		return fileError("write", path, replace(ctx, path, data, perm, rename))
 	})
 	promise, ctx, settle := loop.Offload[loop.Void](c)
-	queue(ctx, c, promise, Of(loop.Of(c)).IO, job, func(v loop.Void, err error) {
+	submit(ctx, c, promise, Of(loop.Of(c)).IO, disk, job, func(v loop.Void, err error) {
 		end()
 		settle(v, err)
 	})

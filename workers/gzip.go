@@ -18,7 +18,7 @@ func Gzip(c loop.Context, data []byte) *loop.Promise[[]byte] {
 	return CPU(c, func(ctx context.Context) ([]byte, error) {
 		var out bytes.Buffer
 		w := gzip.NewWriter(&out)
-		_, err := io.Copy(w, cancellable{ctx, bytes.NewReader(data)})
+		_, err := io.Copy(w, paced{ctx, bytes.NewReader(data)})
 		if err == nil {
 			err = w.Close()
 		}
@@ -39,7 +39,7 @@ func Gunzip(c loop.Context, data []byte, limit int64) *loop.Promise[[]byte] {
 			err = io.ErrUnexpectedEOF
 		}
 		if err == nil {
-			out, err = readAll(ctx, r, 0, limit)
+			out, err = readAll(ctx, paced{ctx, r}, 0, limit)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("workers: gunzip: %w", err)

@@ -64,7 +64,7 @@ func Fetch(c loop.Context, r Request) *loop.Promise[*Response] {
 	promise, ctx, settle := loop.Offload[*Response](c)
 	ctx, cancel := context.WithTimeoutCause(ctx, r.Timeout,
 		fmt.Errorf("no complete answer in %v: %w", r.Timeout, context.DeadlineExceeded))
-	queue(ctx, c, promise, cmp.Or(r.Pool, Of(loop.Of(c)).IO), r.send, func(response *Response, err error) {
+	submit(ctx, c, promise, cmp.Or(r.Pool, Of(loop.Of(c)).IO), destination{kind: "http", id: origin}, r.send, func(response *Response, err error) {
 		cancel()
 		if err != nil {
 			err = fmt.Errorf("workers: %s %s: %w", r.Method, origin, err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/oneloop-go/oneloop/loop"
 )
@@ -13,17 +14,21 @@ import (
 var ErrOverloaded = errors.New("overloaded")
 
 // CPU queues a job that computes, and returns at once. Call it on the loop; job runs
-// off it. If the pool's backlog is full, the promise fails with [ErrOverloaded].
+// off it. If its route's backlog is full, the promise fails with [ErrOverloaded].
 func CPU[T any](c loop.Context, job func(context.Context) (T, error)) *loop.Promise[T] {
 	loop.MustHold(c, "workers.CPU")
-	return Run(c, Of(loop.Of(c)).CPU, job)
+	return start(c, Of(loop.Of(c)).CPU, destination{kind: "job"}, job)
 }
 
-// IO is [CPU] for a job that mostly waits: on a disk, a database or the network.
+// IO is [CPU] for a job that mostly waits, such as a call of any blocking client. Thousands can run
+// at once. Jobs with the same function count as one destination, which cannot take the whole pool.
 func IO[T any](c loop.Context, job func(context.Context) (T, error)) *loop.Promise[T] {
 	loop.MustHold(c, "workers.IO")
-	return Run(c, Of(loop.Of(c)).IO, job)
+	return start(c, Of(loop.Of(c)).IO, codeOf(job), job)
 }
+
+// codeOf stands for what a job waits for, which only its function knows.
+func codeOf(job any) destination { return destination{kind: "job", id: reflect.ValueOf(job).Pointer()} }
 
 // DoCPU is [CPU] for a job that returns only an error.
 func DoCPU(c loop.Context, job func(context.Context) error) *loop.Promise[loop.Void] {
@@ -32,35 +37,58 @@ func DoCPU(c loop.Context, job func(context.Context) error) *loop.Promise[loop.V
 
 // DoIO is [IO] for a job that returns only an error.
 func DoIO(c loop.Context, job func(context.Context) error) *loop.Promise[loop.Void] {
-	return IO(c, valueless(job))
+	loop.MustHold(c, "workers.DoIO")
+	return start(c, Of(loop.Of(c)).IO, codeOf(job), valueless(job))
 }
 
 // Do is [Run] for a job that returns only an error.
 func Do(c loop.Context, pool *Pool, job func(context.Context) error) *loop.Promise[loop.Void] {
-	return Run(c, pool, valueless(job))
+	loop.MustHold(c, "workers.Do")
+	return start(c, pool, codeOf(job), valueless(job))
 }
 
 // Run is [CPU] on a pool of the caller's choice.
 func Run[T any](c loop.Context, pool *Pool, job func(context.Context) (T, error)) *loop.Promise[T] {
 	loop.MustHold(c, "workers.Run")
+	return start(c, pool, codeOf(job), job)
+}
+
+// Compute runs job on the CPU pool and returns its result. On the loop it awaits. Off the loop, as in
+// an off-loop route, it blocks and needs no turn; a job of the CPU pool must not call it.
+func Compute[T any](c loop.Context, job func(context.Context) (T, error)) (value T, err error) {
+	if loop.Of(c).Held() {
+		return CPU(c, job).Await(c)
+	}
+	done := make(chan struct{})
+	submit(c, c, nil, Of(loop.Of(c)).CPU, destination{kind: "job"}, job, func(v T, failure error) {
+		value, err = v, failure
+		close(done)
+	})
+	<-done
+	return value, err
+}
+
+// start queues a job, and returns its promise. Loop only.
+func start[T any](c loop.Context, pool *Pool, to destination, run func(context.Context) (T, error)) *loop.Promise[T] {
 	promise, ctx, settle := loop.Offload[T](c)
-	queue(ctx, c, promise, pool, job, settle)
+	submit(ctx, c, promise, pool, to, run, settle)
 	return promise
 }
 
-// queue has pool run job under ctx, and calls settle exactly once.
-func queue[T any](ctx context.Context, owner loop.Context, promise *loop.Promise[T], pool *Pool, job func(context.Context) (T, error), settle func(T, error)) {
+// submit has pool call run under ctx, and calls settle exactly once. The promise may be nil. Any
+// goroutine may call it.
+func submit[T any](ctx context.Context, owner loop.Context, promise loop.Waiter, pool *Pool, to destination, run func(context.Context) (T, error), settle func(T, error)) {
 	var value T
-	pool.submit(&work{
+	pool.submit(&job{
+		Context: ctx,
 		owner:   owner,
 		promise: promise,
-		ctx:     ctx,
-		run: func() (err error) {
-			value, err = job(ctx)
+		run: func(ctx context.Context) (err error) {
+			value, err = run(ctx)
 			return err
 		},
 		done: func(err error) { settle(value, withCause(ctx, err)) },
-	})
+	}, to)
 }
 
 // withCause makes a job's cancellation say why. When an Await times out and cancels

@@ -48,3 +48,13 @@ func (c cancellable) Read(p []byte) (int, error) {
 	}
 	return c.r.Read(p[:min(len(p), 1<<20)])
 }
+
+// paced is a reader whose consumer computes. It calls [Pace] at least every 64 KiB.
+type paced cancellable
+
+func (r paced) Read(p []byte) (int, error) {
+	if err := Pace(r.ctx); err != nil {
+		return 0, err
+	}
+	return r.r.Read(p[:min(len(p), 64<<10)])
+}

@@ -1,23 +1,22 @@
 package workers
 
 import (
-	"container/list"
 	"context"
 	"fmt"
-	"runtime/pprof"
+	"slices"
 	"sync"
 	"time"
 
-	"github.com/oneloop-go/oneloop/internal/procs"
 	"github.com/oneloop-go/oneloop/loop"
 )
 
 // Options sizes a pool. The zero value works.
 type Options struct {
-	// Workers is how many jobs run at once. Zero means 64 for the I/O pool, and for
-	// any other, one less than GOMAXPROCS, which leaves the loop a core.
+	// Workers is how many jobs run at once. Zero means 9,000 for the I/O pool, and for any
+	// other, one less than GOMAXPROCS, which leaves the loop a core. In an I/O pool of 1,000 or
+	// more, no destination takes more than two thirds of what the others have left.
 	Workers int
-	// Backlog is how many jobs may wait for a worker; more are refused with
+	// Backlog is how many jobs may wait in each of the pool's queues; more are refused with
 	// ErrOverloaded. Zero means 1,024.
 	Backlog int
 	// LowPriority gives each worker a thread of its own that the operating system
@@ -26,197 +25,217 @@ type Options struct {
 	LowPriority bool
 }
 
-// A Pool runs jobs in the order of their arrival, on workers that it starts as they
-// are needed. Its methods may be called from any goroutine.
+// A Pool runs jobs on workers that it starts as they are needed. Jobs of one queue start in the
+// order of their arrival. The CPU pool has a queue for each route, the I/O pool one for each
+// destination, and any other pool has one. Its methods may be called from any goroutine.
 type Pool struct {
-	name string
+	name   string
+	kind   poolKind
+	budget *Pool // the CPU pool of its loop
+	epoch  time.Time
 
-	// mu guards the rest. It is never held while a job runs or a promise settles.
+	// mu guards the rest, and the pool's queues and claims. It is never held while a job runs or a
+	// promise settles.
 	mu      sync.Mutex
-	wake    sync.Cond
 	opts    Options
-	queue   list.List // of *work
-	workers int       // goroutines, busy or not
-	desks   []*work   // what each worker runs, or nil
-	closed  bool
-	gone    chan struct{} // closed when a closed pool's last worker has left
+	queues  map[queueKey]*queue
+	waiting []*queue // those with claims that have not been granted
 	stats   Stats
+	shares  int           // of stats.Running, those that are not jobs
+	floor   time.Duration // the rank that the busy queues have reached
+	recheck *time.Timer   // runs while a share waits only for its overdraft
+
+	slots     []*job // what runs, by the number that a trace shows; nil where nothing does
+	freeSlots []int
+	idle      []*worker // the last to finish on top
+	workers   int       // goroutines, busy or not
+	closed    bool
+	gone      chan struct{} // closed when a closed pool's last worker has left
 }
 
-// work is a job, whatever its type.
-type work struct {
-	owner   loop.Context
-	promise loop.Waiter // what a trace knows it by
-	ctx     context.Context
-	run     func() error
-	done    func(error) // called exactly once
+type poolKind int
 
-	queued  time.Time
-	place   *list.Element // nil once it has left the queue
-	unwatch func() bool
+const (
+	namedPool poolKind = iota
+	cpuPool
+	ioPool
+)
+
+func newPool(name string, kind poolKind, opts Options) *Pool {
+	return &Pool{name: name, kind: kind, opts: opts, epoch: time.Now(), queues: map[queueKey]*queue{}, gone: make(chan struct{})}
 }
 
-func newPool(name string, opts Options) *Pool {
-	p := &Pool{name: name, opts: opts, gone: make(chan struct{})}
-	p.wake.L = &p.mu
-	return p
-}
+func (p *Pool) now() time.Duration { return time.Since(p.epoch) }
 
-func (p *Pool) submit(w *work) {
-	err := w.ctx.Err()
+// submit queues j. It calls j.done exactly once, perhaps before it returns.
+func (p *Pool) submit(j *job, to destination) {
+	err := j.Err()
 	if err == nil {
-		err = p.admit(w)
-	}
-	if err == nil {
-		err = p.enqueue(w)
+		err = p.enqueue(j, to, maxWait(j))
 	}
 	if err != nil {
-		w.done(err)
+		j.done(err)
 	}
 }
 
-// admit applies [WithMaxWait]. It asks the context, which is user code, without the lock.
-func (p *Pool) admit(w *work) error {
-	err := refuseIfLate(w.ctx, p.Stats().Lag)
-	if err != nil {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.stats.Refused++
-	}
-	return err
-}
-
-func (p *Pool) enqueue(w *work) error {
+func (p *Pool) enqueue(j *job, to destination, maxWait time.Duration) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {
 		return loop.ErrClosed
 	}
-	unfinished := p.stats.Running + p.queue.Len()
-	if unfinished-p.opts.Workers >= p.opts.Backlog {
+	now, q := p.now(), p.queueFor(j.owner, to)
+	if err := p.refusal(q, now, maxWait); err != nil {
 		p.stats.Refused++
-		return fmt.Errorf("workers: pool %q has %d jobs waiting: %w", p.name, p.opts.Backlog, ErrOverloaded)
+		return err
 	}
-
-	w.queued = time.Now()
-	w.place = p.queue.PushBack(w)
-	loop.TraceJob(w.owner, w.promise, p.name, 0)
-	w.unwatch = context.AfterFunc(w.ctx, func() { p.withdraw(w) })
-	if p.workers <= unfinished && p.workers < p.opts.Workers {
-		p.hire()
-	} else {
-		p.wake.Signal()
+	j.pool, j.claim.job, j.queued = p, j, now
+	j.share.budget, j.share.owner, j.share.kind = p.budget, j.owner, to.kind
+	j.trace(0)
+	p.wait(&j.claim, q, now)
+	if p.dispatch(now); j.claim.isWaiting() {
+		j.unwatch = context.AfterFunc(j.Context, func() { p.withdraw(j) })
 	}
 	return nil
 }
 
-// withdraw fails a cancelled job, unless a worker has taken it.
-func (p *Pool) withdraw(w *work) {
+func (p *Pool) refusal(q *queue, now, maxWait time.Duration) error {
+	if q.claims.Len() >= p.opts.Backlog {
+		return fmt.Errorf("workers: pool %q has %d jobs waiting%s: %w", p.name, p.opts.Backlog, q.key.describe(), ErrOverloaded)
+	}
+	if lag := q.lag(now); lag > maxWait {
+		return fmt.Errorf("workers: the queue is %v behind: %w", lag.Round(time.Millisecond), ErrOverloaded)
+	}
+	return nil
+}
+
+// withdraw fails a cancelled job, unless it has started.
+func (p *Pool) withdraw(j *job) {
 	p.mu.Lock()
-	queued := w.place != nil
+	queued := j.claim.isWaiting() && !j.started
 	if queued {
-		p.queue.Remove(w.place)
-		w.place = nil
+		p.stopWaiting(&j.claim)
+		p.forgetIfIdle(j.claim.queue)
 		p.stats.Canceled++
 	}
 	p.mu.Unlock()
 	if queued {
-		w.done(w.ctx.Err())
+		j.done(j.Err())
 	}
 }
 
-// hire needs p.mu.
-func (p *Pool) hire() {
-	p.desks = append(p.desks, nil)
-	p.seat(len(p.desks)-1, true)
+// dispatch grants every claim that there is room for. It needs p.mu.
+func (p *Pool) dispatch(now time.Duration) {
+	for q := p.choose(now); q != nil; q = p.choose(now) {
+		c := q.first()
+		p.stopWaiting(c)
+		c.granted, c.since = true, now
+		q.start(now)
+		p.stats.Running++
+		if c.job == nil {
+			p.shares++
+			c.wake <- struct{}{}
+			continue
+		}
+		p.takeSlot(c.job)
+		if c.job.started {
+			c.wake <- struct{}{}
+		} else {
+			p.assign(c.job)
+		}
+	}
 }
 
-// seat starts a worker at a desk. It needs p.mu.
-func (p *Pool) seat(desk int, low bool) {
-	p.workers++
-	if p.opts.LowPriority {
-		procs.GoOnThread(low, func(thread *procs.Thread) { p.serve(desk, thread) })
+// release ends a granted claim. It needs p.mu, and a dispatch must follow.
+func (p *Pool) release(c *claim, now time.Duration) {
+	c.granted = false
+	c.queue.stop(c.since, now)
+	p.stats.Running--
+	if p.kind == cpuPool {
+		p.raiseFloor(c.queue, now)
+	}
+	if c.job == nil {
+		p.shares--
+		return
+	}
+	p.slots[c.job.slot] = nil
+	p.freeSlots = append(p.freeSlots, c.job.slot)
+}
+
+func (p *Pool) takeSlot(j *job) {
+	if last := len(p.freeSlots) - 1; last >= 0 {
+		j.slot, p.freeSlots = p.freeSlots[last], p.freeSlots[:last]
 	} else {
-		go p.serve(desk, nil)
+		j.slot, p.slots = len(p.slots), append(p.slots, nil)
+	}
+	p.slots[j.slot] = j
+	j.trace(j.slot + 1)
+}
+
+// wait puts c in q: at the back, unless it is a job that has paused. It needs p.mu.
+func (p *Pool) wait(c *claim, q *queue, now time.Duration) {
+	if q.claims.Len() == 0 {
+		p.limitCredit(q, now)
+		p.waiting = append(p.waiting, q)
+	}
+	if c.queue, c.since = q, now; c.job != nil && c.job.started {
+		c.place = q.claims.PushFront(c)
+	} else {
+		c.place = q.claims.PushBack(c)
+	}
+	p.stats.Queued++
+}
+
+func (p *Pool) stopWaiting(c *claim) {
+	q := c.queue
+	q.claims.Remove(c.place)
+	c.place = nil
+	p.stats.Queued--
+	if q.claims.Len() == 0 {
+		i := slices.Index(p.waiting, q)
+		p.waiting = slices.Delete(p.waiting, i, i+1)
 	}
 }
 
-func (p *Pool) serve(desk int, thread *procs.Thread) {
-	pprof.SetGoroutineLabels(pprof.WithLabels(context.Background(), pprof.Labels("pool", p.name)))
-	dismissed, stay := false, true
-	defer func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.workers--
-		if !dismissed { // a job called runtime.Goexit, or the thread is starved
-			p.seat(desk, stay)
-		}
-		if p.closed && p.workers == 0 {
-			close(p.gone)
-		}
-	}()
-	for w := p.take(desk); w != nil; w = p.take(desk) {
-		if stay = thread.Do(func() { p.perform(desk, w) }); !stay {
-			return
-		}
-	}
-	dismissed = true
-}
-
-// take waits for a job. It returns nil when the pool is closed and empty.
-func (p *Pool) take(desk int) *work {
+func (p *Pool) configure(opts Options) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for {
-		switch {
-		case p.queue.Len() > 0 && p.stats.Running < p.opts.Workers:
-			w := p.queue.Remove(p.queue.Front()).(*work)
-			w.place = nil
-			p.stats.Running++
-			p.desks[desk] = w
-			loop.TraceJob(w.owner, w.promise, p.name, desk+1)
-			return w
-		case p.closed:
-			return nil
+	p.opts = opts
+	p.dispatch(p.now())
+}
+
+// traceJobs tells a trace that has just begun where the pool's jobs are.
+func (p *Pool) traceJobs() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for slot, j := range p.slots {
+		if j != nil {
+			j.trace(slot + 1)
 		}
-		p.wake.Wait()
+	}
+	for _, q := range p.waiting {
+		for at := q.claims.Front(); at != nil; at = at.Next() {
+			if j := at.Value.(*claim).job; j != nil {
+				j.trace(0)
+			}
+		}
 	}
 }
 
-func (p *Pool) perform(desk int, w *work) {
-	w.unwatch()
-	began := time.Now()
-	err := w.ctx.Err() // cancelled a moment ago, and not yet withdrawn
-	ran, returned := err == nil, false
-	defer func() {
-		if !returned {
-			err = loop.Panicked(w.owner, recover())
-		}
-		p.mu.Lock()
-		p.stats.Running--
-		p.desks[desk] = nil
-		if ran {
-			p.stats.book(began.Sub(w.queued), time.Since(began), err)
-		} else {
-			p.stats.Canceled++
-		}
-		p.mu.Unlock()
-		w.done(err)
-	}()
-	if ran {
-		err = w.run()
-	}
-	returned = true
-}
-
-// close lets the workers go once the queue is empty, and waits for them.
+// close lets the workers go once the queues are empty, and waits for them.
 func (p *Pool) close(ctx context.Context) error {
 	p.mu.Lock()
 	if !p.closed && p.workers == 0 {
 		close(p.gone)
 	}
 	p.closed = true
-	p.wake.Broadcast()
+	for _, w := range p.idle {
+		close(w.jobs)
+	}
+	p.idle = nil
+	if p.recheck != nil {
+		p.recheck.Stop()
+	}
 	p.mu.Unlock()
 
 	select {

@@ -82,7 +82,7 @@ func TestPoolIsBoundedAndFirstComeFirstServed(t *testing.T) {
 func TestAFullPoolDelaysNoOther(t *testing.T) {
 	inBubble(t, func(t *testing.T, c *loop.Task, named *workers.Pool) {
 		pools := workers.Of(loop.Of(c))
-		pools.Configure(workers.Options{Workers: 2}, workers.Options{})
+		pools.Configure(workers.Options{Workers: 2}, workers.Options{Workers: 64})
 		all := []*workers.Pool{pools.CPU, pools.IO, named}
 		for i, width := range []int{2, 64, 1} {
 			gate := make(chan struct{})

@@ -12,9 +12,10 @@ import (
 	"github.com/oneloop-go/oneloop/loop"
 )
 
+// The defaults of [Options].
 const (
-	defaultIOWorkers = 64
-	defaultBacklog   = 1024
+	DefaultIOWorkers = 9000 // below the 10,000 threads that Go allows, since each job may block one
+	DefaultBacklog   = 1024
 )
 
 // Pools is the set of pools that belong to one loop. Its methods may be called from
@@ -32,8 +33,9 @@ type poolsKey struct{}
 // Of returns l's pools. Any goroutine may call it.
 func Of(l *loop.Loop) *Pools {
 	return loop.Resource(l, poolsKey{}, func() closer {
-		cpu := newPool("cpu", Options{}.resolve(spareProcs()))
-		io := newPool("io", Options{}.resolve(defaultIOWorkers))
+		cpu := newPool("cpu", cpuPool, Options{}.resolve(spareProcs()))
+		io := newPool("io", ioPool, Options{}.resolve(DefaultIOWorkers))
+		cpu.budget, io.budget = cpu, cpu
 		return closer{&Pools{CPU: cpu, IO: io, all: []*Pool{cpu, io}}}
 	}).Pools
 }
@@ -42,8 +44,9 @@ func Of(l *loop.Loop) *Pools {
 // crowded out: one slow upstream, say. The name, which statistics show, must be new
 // to l. Any goroutine may call it.
 func NewPool(l *loop.Loop, name string, opts Options) *Pool {
-	pool := newPool(name, opts.resolve(spareProcs()))
+	pool := newPool(name, namedPool, opts.resolve(spareProcs()))
 	ps := Of(l)
+	pool.budget = ps.CPU
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	if slices.ContainsFunc(ps.all, func(p *Pool) bool { return p.name == name }) {
@@ -61,7 +64,7 @@ func NewPool(l *loop.Loop, name string, opts Options) *Pool {
 // that has started keeps its priority.
 func (ps *Pools) Configure(cpu, io Options) {
 	ps.CPU.configure(cpu.resolve(spareProcs()))
-	ps.IO.configure(io.resolve(defaultIOWorkers))
+	ps.IO.configure(io.resolve(DefaultIOWorkers))
 }
 
 // Stats returns a snapshot of each pool: CPU, I/O, then the named ones.
@@ -75,22 +78,12 @@ func (ps *Pools) Stats() []Stats {
 	return stats
 }
 
-func (p *Pool) configure(opts Options) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.opts = opts
-	for !p.closed && p.workers < min(opts.Workers, p.stats.Running+p.queue.Len()) {
-		p.hire()
-	}
-	p.wake.Broadcast()
-}
-
 func (o Options) resolve(workers int) Options {
 	if o.Workers < 0 || o.Backlog < 0 {
 		panic(fmt.Sprintf("workers: Workers and Backlog must not be negative, but are %d and %d", o.Workers, o.Backlog))
 	}
 	o.Workers = cmp.Or(o.Workers, workers)
-	o.Backlog = cmp.Or(o.Backlog, defaultBacklog)
+	o.Backlog = cmp.Or(o.Backlog, DefaultBacklog)
 	return o
 }
 
@@ -110,4 +103,13 @@ func (c closer) Close(ctx context.Context) error {
 		errs = append(errs, p.close(ctx))
 	}
 	return errors.Join(errs...)
+}
+
+// TraceJobs implements [loop.JobTracer].
+func (c closer) TraceJobs() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, p := range c.all {
+		p.traceJobs()
+	}
 }

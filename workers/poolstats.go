@@ -6,8 +6,8 @@ import "time"
 type Stats struct {
 	Name    string
 	Workers int // the most jobs that may run at once
-	Backlog int // the most that may wait
-	Running int
+	Backlog int // the most that may wait in each of its queues
+	Running int // in the CPU pool, this and Queued also count shares: see [Pace]
 	Queued  int
 
 	Finished int64 // jobs that ran, whatever their result
@@ -25,9 +25,10 @@ func (p *Pool) Stats() Stats {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s := p.stats
-	s.Name, s.Workers, s.Backlog, s.Queued = p.name, p.opts.Workers, p.opts.Backlog, p.queue.Len()
-	if oldest := p.queue.Front(); oldest != nil {
-		s.Lag = time.Since(oldest.Value.(*work).queued)
+	s.Name, s.Workers, s.Backlog = p.name, p.opts.Workers, p.opts.Backlog
+	now := p.now()
+	for _, q := range p.waiting {
+		s.Lag = max(s.Lag, q.lag(now))
 	}
 	return s
 }

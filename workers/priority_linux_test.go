@@ -3,8 +3,9 @@ package workers_test
 import (
 	"context"
 	"os"
+	"runtime"
+	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -13,19 +14,57 @@ import (
 	"github.com/oneloop-go/oneloop/workers"
 )
 
-func TestAStarvedWorkerReturnsToOrdinaryPriority(t *testing.T) {
+func TestOnlyAStarvedWorkerReturnsToOrdinaryPriority(t *testing.T) {
 	ordinary, _ := unix.Getpriority(unix.PRIO_PROCESS, os.Getpid())
-	synctest.Test(t, func(t *testing.T) {
-		onLoop(t, func(c *loop.Task) {
-			pool := workers.NewPool(loop.Of(c), "one", workers.Options{Workers: 1, LowPriority: true})
-			starve := func(context.Context) (int, error) {
-				time.Sleep(time.Minute) // in which it gets no time on a core
-				return unix.Getpriority(unix.PRIO_PROCESS, unix.Gettid())
+	var allowed, oneCore unix.CPUSet
+	if _, err := os.Stat("/proc/self/schedstat"); err != nil || ordinary <= 10 || unix.SchedGetaffinity(0, &allowed) != nil {
+		t.Skip("this system cannot starve a thread, or does not tell")
+	}
+	for core := 0; oneCore.Count() == 0; core++ {
+		if allowed.IsSet(core) {
+			oneCore.Set(core)
+		}
+	}
+	priority := func(c *loop.Task, pool *workers.Pool, work func()) int {
+		got, err := workers.Run(c, pool, func(context.Context) (int, error) {
+			work()
+			return unix.Getpriority(unix.PRIO_PROCESS, unix.Gettid())
+		}).Await(c)
+		wantErr(t, "job", err, nil)
+		return got
+	}
+	options := workers.Options{Workers: 1, LowPriority: true}
+
+	inBubble(t, func(t *testing.T, c *loop.Task, _ *workers.Pool) {
+		pool := workers.NewPool(loop.Of(c), "waits", options)
+		for range 2 {
+			if got := priority(c, pool, func() { time.Sleep(time.Minute) }); got != ordinary-10 {
+				t.Errorf("a worker that only waits has priority %d, where %d is ordinary", got, ordinary)
 			}
-			got, err := loop.All(c, workers.Run(c, pool, starve), workers.Run(c, pool, starve)).Await(c)
-			if err != nil || got[0] != max(ordinary-10, 1) || got[1] != ordinary {
-				t.Errorf("the priorities were %v, where %d is ordinary (%v)", got, ordinary, err)
+		}
+	})
+
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
+	var over atomic.Bool
+	defer over.Store(true)
+	go func() { // an ordinary thread that wants the worker's core
+		runtime.LockOSThread()
+		_ = unix.SchedSetaffinity(0, &oneCore)
+		for !over.Load() {
+		}
+	}()
+	onLoop(t, func(c *loop.Task) {
+		pool := workers.NewPool(loop.Of(c), "starves", options)
+		compute := func() {
+			_ = unix.SchedSetaffinity(0, &oneCore)
+			for began := time.Now(); time.Since(began) < 50*time.Millisecond; {
 			}
-		})
+		}
+		for range 200 {
+			if priority(c, pool, compute) == ordinary {
+				return
+			}
+		}
+		t.Error("a starved worker kept its low priority")
 	})
 }

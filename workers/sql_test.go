@@ -233,7 +233,7 @@ func TestSQLJobsWaitWithoutWorkers(t *testing.T) {
 		}
 		wantErr(t, "a job past the backlog", workers.Exec(c, db, insertAccount, -2, "refused").Err(c), workers.ErrOverloaded)
 		wantErr(t, "other I/O", workers.DoIO(c, nothing).Err(c), nil)
-		if s := pools.IO.Stats(); s.Running != 1 || s.Queued != 0 {
+		if s := pools.IO.Stats(); s.Running != 1 || s.Queued != backlog {
 			t.Errorf("the I/O pool has %d jobs running and %d queued", s.Running, s.Queued)
 		}
 		leave()

@@ -1,6 +1,7 @@
 package procs
 
 import (
+	"fmt"
 	"os"
 	"runtime"
 	"time"
@@ -32,6 +33,7 @@ func occupy(low bool, f func(*Thread), settled chan<- struct{}) {
 		return
 	}
 	t := new(Thread)
+	t.ran, t.waited = threadTimes()
 	if low {
 		t.lower()
 	}
@@ -46,11 +48,12 @@ func (t *Thread) lower() {
 	}
 }
 
-// threadTime returns how long the calling thread has run.
-func threadTime() time.Duration {
-	var used unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &used) // this clock always exists
-	return time.Duration(used.Nano())
+// threadTimes returns how long the calling thread has run, and how long it has waited for a core. Time
+// for which it was blocked is in neither. Both are zero where the kernel does not tell.
+func threadTimes() (ran, waited time.Duration) {
+	text, _ := os.ReadFile("/proc/thread-self/schedstat")
+	_, _ = fmt.Sscan(string(text), &ran, &waited)
+	return ran, waited
 }
 
 func cpuQuota() float64 { return cgroupQuota(os.DirFS("/")) }

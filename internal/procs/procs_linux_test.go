@@ -19,6 +19,7 @@ func TestAThreadYieldsOnlyWhileThatCostsLittle(t *testing.T) {
 	GoOnThread(false, func(thread *Thread) {
 		defer close(done)
 		low := min(ordinary+niceStep, nicest)
+		ran, waited := thread.ran, thread.waited
 		for i, step := range []struct {
 			wall, cpu time.Duration
 			stay      bool
@@ -31,7 +32,8 @@ func TestAThreadYieldsOnlyWhileThatCostsLittle(t *testing.T) {
 			{window / 2, 0, true, low}, // too short to judge
 			{window / 2, window / 10, false, low},
 		} {
-			if stay := thread.judge(step.wall, step.cpu); stay != step.stay || nice(unix.Gettid()) != step.nice {
+			ran, waited = ran+step.cpu, waited+step.wall-step.cpu
+			if stay := !thread.judge(ran, waited); stay != step.stay || nice(unix.Gettid()) != step.nice {
 				t.Errorf("step %d: stay is %v, at niceness %d", i, stay, nice(unix.Gettid()))
 			}
 		}

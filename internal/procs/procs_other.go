@@ -9,6 +9,6 @@ func GoOnThread(_ bool, f func(*Thread)) { go f(nil) }
 
 func (t *Thread) lower() {}
 
-func threadTime() time.Duration { return 0 }
+func threadTimes() (ran, waited time.Duration) { return 0, 0 }
 
 func cpuQuota() float64 { return 0 }

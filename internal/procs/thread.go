@@ -6,38 +6,39 @@ import "time"
 // costs the worker little. Beside a busy neighbour a low priority would leave it a tenth of a core
 // and gain the loop nothing, so there it competes as an equal. A nil Thread is an ordinary goroutine.
 type Thread struct {
-	low       bool
-	wall, cpu time.Duration // of the jobs since the last judgement
+	low         bool
+	looked      time.Time
+	ran, waited time.Duration // the thread's totals at the last judgement
 }
 
 const (
-	// window is how much work a judgement rests on.
+	// window is how much time a judgement rests on.
 	window = 200 * time.Millisecond
-	// A low thread that ran for less of it than starved moves to an ordinary one, and an ordinary one
-	// that ran for more than uncontested is lowered again.
+	// A low thread that ran for less than starved of the time that it could have moves to an ordinary
+	// one, and an ordinary one that ran for more than uncontested is lowered again.
 	starved, uncontested = 0.3, 0.75
 )
 
-// Do runs job, and reports whether the worker should go on with t. If not, it should return and be
-// started again by [GoOnThread] at ordinary priority, since a process may not raise one.
-func (t *Thread) Do(job func()) (stay bool) {
-	if t == nil {
-		job()
-		return true
+// Starved is for between jobs. It reports whether the worker should return and be started again by
+// [GoOnThread] at ordinary priority, since a process may not raise one.
+func (t *Thread) Starved() bool {
+	if t == nil || time.Since(t.looked) < window/4 {
+		return false
 	}
-	began, used := time.Now(), threadTime()
-	job()
-	return t.judge(time.Since(began), threadTime()-used)
+	t.looked = time.Now()
+	return t.judge(threadTimes())
 }
 
-func (t *Thread) judge(wall, cpu time.Duration) (stay bool) {
-	if t.wall, t.cpu = t.wall+wall, t.cpu+cpu; t.wall < window {
-		return true
+// judge takes the time that the thread has run, and has waited for a core.
+func (t *Thread) judge(ran, waited time.Duration) (isStarved bool) {
+	wanted := ran - t.ran + waited - t.waited
+	if wanted < window {
+		return false
 	}
-	share := float64(t.cpu) / float64(t.wall)
-	t.wall, t.cpu = 0, 0
+	share := float64(ran-t.ran) / float64(wanted)
+	t.ran, t.waited = ran, waited
 	if !t.low && share > uncontested {
 		t.lower()
 	}
-	return !t.low || share >= starved
+	return t.low && share < starved
 }
