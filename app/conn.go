@@ -55,10 +55,13 @@ func newConn(s *server, raw net.Conn) *conn {
 
 func connOf(fast *fasthttp.RequestCtx) *conn { return fast.Conn().(*conn) }
 
-func (c *conn) encrypted() bool {
-	_, own := c.Conn.(*tls.Conn)
-	_, listeners := c.socket.Conn.(*tls.Conn)
-	return own || listeners
+// secure returns the connection's TLS, whether the app's own or the listener's, or nil.
+func (c *conn) secure() *tls.Conn {
+	if own, ok := c.Conn.(*tls.Conn); ok {
+		return own
+	}
+	listeners, _ := c.socket.Conn.(*tls.Conn)
+	return listeners
 }
 
 func (c *conn) serve() {

@@ -1,8 +1,10 @@
 package app
 
 import (
+	"crypto/tls"
 	"fmt"
 	"iter"
+	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -233,4 +235,15 @@ func (c *Ctx) Cookie(name string) string {
 func (c *Ctx) RemoteAddr() netip.AddrPort { return c.req.conn.peer }
 
 // TLS reports whether the connection is encrypted.
-func (c *Ctx) TLS() bool { return c.req.conn.encrypted() }
+func (c *Ctx) TLS() bool { return c.req.conn.secure() != nil }
+
+// TLSState describes the connection's encryption, such as the client's certificates, or is nil.
+func (c *Ctx) TLSState() *tls.ConnectionState {
+	if secure := c.req.conn.secure(); secure != nil {
+		return new(secure.ConnectionState())
+	}
+	return nil
+}
+
+// LocalAddr returns the server's end of the connection.
+func (c *Ctx) LocalAddr() net.Addr { return c.req.conn.socket.LocalAddr() }

@@ -3,7 +3,6 @@ package handlers
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
 	"io"
 	"net/http"
 	"net/url"
@@ -89,7 +88,7 @@ func (m *mount) request(ctx context.Context, c *app.Ctx) (*http.Request, error) 
 	}
 	r := &http.Request{
 		Method: c.Method(), URL: parsed, RequestURI: target, Proto: c.Proto(),
-		Header: c.Headers(), Host: c.Header("Host"), Body: http.NoBody,
+		Header: c.Headers(), Host: c.Header("Host"), Body: http.NoBody, TLS: c.TLSState(),
 		Pattern: strings.TrimSuffix(strings.TrimPrefix(c.Route(), "* "), m.added),
 	}
 	r.ProtoMajor, r.ProtoMinor, _ = http.ParseHTTPVersion(r.Proto)
@@ -109,11 +108,9 @@ func (m *mount) request(ctx context.Context, c *app.Ctx) (*http.Request, error) 
 	if peer := c.RemoteAddr(); peer.IsValid() {
 		r.RemoteAddr = peer.String()
 	}
-	if c.TLS() {
-		r.TLS = &tls.ConnectionState{HandshakeComplete: true}
-	}
 	for _, param := range paramSyntax.FindAllString(c.Route(), -1) {
 		r.SetPathValue(param[1:], c.Param(param[1:]))
 	}
+	ctx = context.WithValue(ctx, http.LocalAddrContextKey, c.LocalAddr())
 	return r.WithContext(context.WithValue(ctx, http.ServerContextKey, m.server)), nil
 }

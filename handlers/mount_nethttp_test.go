@@ -3,6 +3,7 @@ package handlers_test
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -180,6 +181,26 @@ func TestMountAnswersAsNetHTTPDoes(t *testing.T) {
 				t.Errorf("want the same, with %q:\nnet/http: %s\nMount:    %s", c.shows, theirs, ours)
 			}
 		})
+	}
+}
+
+func TestMountDescribesTheConnection(t *testing.T) {
+	model := httptest.NewTLSServer(nil) // for its certificate, and a client that trusts it
+	defer model.Close()
+	listener, err := tls.Listen("tcp", "127.0.0.1:0", model.TLS)
+	must(t, err)
+	a := quietApp()
+	handlers.Mount(a, "/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, r.Context().Value(http.LocalAddrContextKey), " ", tls.VersionName(r.TLS.Version))
+	}))
+	served := make(chan error)
+	go func() { served <- a.Serve(t.Context(), listener) }()
+	t.Cleanup(func() { must(t, <-served) })
+	res, err := model.Client().Get("https://" + listener.Addr().String())
+	must(t, err)
+	defer res.Body.Close()
+	if got, _ := io.ReadAll(res.Body); string(got) != listener.Addr().String()+" TLS 1.3" {
+		t.Errorf("got %q", got)
 	}
 }
 
