@@ -1,6 +1,7 @@
 package app
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 
@@ -33,7 +34,8 @@ type App struct {
 	buffered        gauge // bytes of request bodies
 	unsent          gauge // bytes of responses larger than freeBody
 
-	background atomic.Int64 // requests that have ended while their work runs on
+	background     atomic.Int64                       // requests that have ended while their work runs on
+	backgroundDone atomic.Pointer[context.CancelFunc] // set at shutdown, to hear when none is left
 
 	started  atomic.Bool
 	stopping chan struct{}

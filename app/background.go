@@ -26,8 +26,21 @@ func (x *exchange) endScope() {
 	context.AfterFunc(work, func() {
 		a.buffered.give(body)
 		route.background.Add(-1)
-		a.background.Add(-1)
+		if a.background.Add(-1) == 0 {
+			if done := a.backgroundDone.Load(); done != nil {
+				(*done)()
+			}
+		}
 	})
+}
+
+// drainBackground waits until there is no background work, or nothing is left that could move it on.
+func (a *App) drainBackground(ctx context.Context) {
+	ctx, done := context.WithCancel(ctx)
+	defer done()
+	if a.backgroundDone.Store(&done); a.background.Load() > 0 {
+		_ = a.loop.Drain(ctx) // what is still running gets another chance after the hooks
+	}
 }
 
 // lostItsStream reports whether a stream failed with err because its client went away.

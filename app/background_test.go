@@ -139,3 +139,25 @@ func TestAStreamKeepsItsHandlersValuesAndStatus(t *testing.T) {
 	wantAnswer(t, client.Post("/created", nil), 201, "\"oak\"\n")
 	wantAnswer(t, client.Post("/replaced", nil), 200, "\"oak\"\n")
 }
+
+func TestShutdownHooksFollowBackgroundWork(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := mutedApp()
+		var order []string
+		var never loop.Emitter[int]
+		a.Post("/", func(c *app.Ctx) error {
+			loop.Go(c, func(t *loop.Task) error { _, err := never.Next(t); return err })
+			loop.Go(c, func(t *loop.Task) error {
+				defer func() { order = append(order, "work") }()
+				return loop.Sleep(t, time.Second)
+			})
+			return nil
+		})
+		a.OnShutdown(func(*loop.Task) error { order = append(order, "hook"); return nil })
+		client, began := apptest.Start(t, a), time.Now()
+		client.Post("/", nil)
+		if err := client.Shutdown(); err != nil || strings.Join(order, " ") != "work hook" || time.Since(began) > 2*time.Second {
+			t.Errorf("got %q and %v after %v", order, err, time.Since(began))
+		}
+	})
+}

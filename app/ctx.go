@@ -40,6 +40,10 @@ func (c *Ctx) Route() string { return c.req.route.name }
 // RouteIsOffLoop reports whether the request's route is [OffLoop].
 func (c *Ctx) RouteIsOffLoop() bool { return c.req.route.offLoop }
 
+// RouteNeedsTurn reports whether the request waits for the loop. That of an [OffLoop] route does
+// only if middleware on the loop covers it.
+func (c *Ctx) RouteNeedsTurn() bool { return c.req.route.needsTurn }
+
 // ID returns the request's id, which its errors and log lines carry.
 func (c *Ctx) ID() string { return c.req.ID() }
 

@@ -32,8 +32,8 @@ func (a *App) OnStart(hook func(*loop.Task) error) {
 	a.hooks.start = append(a.hooks.start, hook)
 }
 
-// OnShutdown adds a hook that runs on the loop, and may await, once requests have drained
-// and timers have stopped. Hooks run one after another, the last added first, and all of
+// OnShutdown adds a hook that runs on the loop, and may await, once requests and the work that
+// they left running have drained, and timers have stopped. Hooks run one after another, the last added first, and all of
 // them even if one fails; but none runs if a start hook failed. Detached work may still be
 // running, so close a database after [App.Run] has returned, not here.
 func (a *App) OnShutdown(hook func(*loop.Task) error) {
@@ -77,9 +77,6 @@ func (a *App) runStartHooks(ctx context.Context) error {
 // runShutdownHooks returns when ctx ends, even if a hook is blocking the loop.
 func (a *App) runShutdownHooks(ctx context.Context) error {
 	h := &a.hooks
-	h.life.Cancel(nil)
-	a.loop.StopTimers()
-
 	scope := new(loop.Scope)
 	c := scope.Open(a.loop.Label("shutdown hook"), nil) // lasts until the loop is closed
 	done := make(chan error, 1)

@@ -56,8 +56,8 @@ func (a *App) Run(ctx context.Context) error {
 }
 
 // Serve runs the start hooks and answers requests on ln until ctx ends. It then shuts down
-// in order: it closes ln, ends endless streams, drains requests, stops timers, runs the
-// shutdown hooks, drains background and detached work, and closes the pools. It returns nil if all of
+// in order: it closes ln, ends endless streams, drains requests, stops timers, drains what
+// requests left running, runs the shutdown hooks, drains detached work, and closes the pools. It returns nil if all of
 // that went well and in time.
 //
 // Serve changes nothing about the process. Most programs call [App.Run].
@@ -122,6 +122,9 @@ func (a *App) finishShutdown(s *server) error {
 	requests, cancel := a.shutdownBudget()
 	defer cancel()
 	faults := []error{s.drain(requests)}
+	a.hooks.life.Cancel(nil)
+	a.loop.StopTimers()
+	a.drainBackground(requests)
 
 	// The hooks have their own budget, so that one slow request cannot cost a flush.
 	cleanup, cancel := a.shutdownBudget()

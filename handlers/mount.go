@@ -29,7 +29,7 @@ type Router interface {
 // first Flush, or once it passes 64 KiB. A panic gives 500 or, after that, cuts the connection.
 // Hijacking fails with [http.ErrNotSupported]. Trailers and 1xx responses are not sent.
 //
-// Middleware from Use does not apply. Pass a guard as app.OffLoop(guard).
+// Middleware from Use covers the route, unless it has [app.SkipMiddleware].
 func Mount(r Router, pattern string, handler http.Handler, opts ...app.RouteOption) {
 	require(handler != nil, "Mount: the handler for %q is nil", pattern)
 	method := ""

@@ -18,7 +18,7 @@ type ShedOptions struct {
 }
 
 // Shed answers 503, with Retry-After, to requests that would only join a long queue. While the loop
-// is behind, it refuses all but those of off-loop routes. While a pool or a database is, a request's
+// is behind, it refuses all that need a turn on it. While a pool or a database is, a request's
 // job for it fails with [app.ErrOverloaded], so routes that do not need it are untouched.
 //
 // Add it with UseOffLoop. With Use it can refuse a request only once that has had to wait.
@@ -27,7 +27,7 @@ func Shed(opts ShedOptions) app.Middleware {
 	loopDelay, queueWait := cmp.Or(opts.LoopDelay, 200*time.Millisecond), cmp.Or(opts.QueueWait, 250*time.Millisecond)
 	return func(next app.Handler) app.Handler {
 		return func(c *app.Ctx) error {
-			if c.RouteIsOffLoop() {
+			if !c.RouteNeedsTurn() {
 				return next(c)
 			}
 			if c.App().Loop().Lag() > loopDelay {

@@ -29,7 +29,7 @@ import (
 // to change, while the process runs, if it has no modification time (as in an embed.FS), or is over
 // 64 KiB and keeps its size and time.
 //
-// Middleware from Use does not apply. Pass a guard as app.OffLoop(guard).
+// Middleware from Use covers the route, unless it has [app.SkipMiddleware].
 func Static(r Router, prefix string, files fs.FS, opts ...app.RouteOption) {
 	require(files != nil, "Static: the files for %q are nil", prefix)
 	s := new(site)

@@ -75,9 +75,11 @@ type Key struct{}
 // Client is a loop's HTTP client, whose idle connections close with the loop.
 type Client struct{ *http.Client }
 
+// mostIdle is enough connections for a busy upstream, or a burst of calls would dial anew each time.
+const mostIdle = 6000
+
 // NewClient returns a client that keeps connections alive, and drops those that have gone silent.
 func NewClient() Client {
-	const idlePerHost = 64 // one for each worker of the default I/O pool
 	dialer := &net.Dialer{
 		Timeout: 30 * time.Second, // a dial outlives the call that began it
 		// HTTP/1 has no ping, and each dead connection in the pool would cost a call its whole timeout.
@@ -88,8 +90,8 @@ func NewClient() Client {
 			Proxy:                  http.ProxyFromEnvironment,
 			DialContext:            dialer.DialContext,
 			ForceAttemptHTTP2:      true,
-			MaxIdleConns:           4 * idlePerHost,
-			MaxIdleConnsPerHost:    idlePerHost,
+			MaxIdleConns:           mostIdle,
+			MaxIdleConnsPerHost:    mostIdle,
 			IdleConnTimeout:        90 * time.Second,
 			TLSHandshakeTimeout:    10 * time.Second,
 			MaxResponseHeaderBytes: 1 << 20,
