@@ -19,7 +19,7 @@ type Cache[K comparable, V any] struct {
 
 	entries map[K]*list.Element
 	recency list.List // of cached[K, V], the last used first
-	fills   map[K]*Promise[V]
+	fills   Flight[K, V]
 }
 
 type cached[K comparable, V any] struct {
@@ -32,7 +32,7 @@ type cached[K comparable, V any] struct {
 // fill for key, which it starts with fill if none is under way. A failure is not
 // kept. The fill is detached, as a [Flight]'s call is; give it a timeout of its own.
 func (k *Cache[K, V]) Get(c Context, key K, fill func(*Task) (V, error)) (V, error) {
-	caller := Of(c).mustHold("Cache.Get")
+	Of(c).mustHold("Cache.Get")
 	if place, ok := k.entries[key]; ok {
 		if e := place.Value.(cached[K, V]); k.TTL == 0 || time.Since(e.asked) < k.TTL {
 			k.recency.MoveToFront(place)
@@ -40,28 +40,8 @@ func (k *Cache[K, V]) Get(c Context, key K, fill func(*Task) (V, error)) (V, err
 		}
 		k.evict(key)
 	}
-	p, ok := k.fills[key]
-	if !ok {
-		if k.fills == nil {
-			k.entries, k.fills = map[K]*list.Element{}, map[K]*Promise[V]{}
-		}
-		shared, asked := Detach(c), time.Now()
-		p = newPromise[V](shared, "Cache.Get")
-		k.fills[key] = p
-		caller.call(settling(shared, p, func(t *Task) (V, error) {
-			defer func() {
-				if k.fills[key] == p {
-					delete(k.fills, key)
-				}
-			}()
-			value, err := fill(t)
-			if err == nil && k.fills[key] == p {
-				k.keep(cached[K, V]{key, value, asked})
-			}
-			return value, err
-		}))
-	}
-	return p.Await(c)
+	asked := time.Now()
+	return k.fills.do(c, key, fill, func(value V) { k.keep(cached[K, V]{key, value, asked}) })
 }
 
 // Delete forgets key's value, and voids its fill if one is under way: the tasks
@@ -70,17 +50,20 @@ func (k *Cache[K, V]) Get(c Context, key K, fill func(*Task) (V, error)) (V, err
 func (k *Cache[K, V]) Delete(c Context, key K) {
 	Of(c).mustHold("Cache.Delete")
 	k.evict(key)
-	delete(k.fills, key)
+	k.fills.Forget(c, key)
 }
 
 // Clear is [Cache.Delete] for every key.
 func (k *Cache[K, V]) Clear(c Context) {
 	Of(c).mustHold("Cache.Clear")
-	k.entries, k.fills = nil, nil
+	k.entries, k.fills = nil, Flight[K, V]{}
 	k.recency.Init()
 }
 
 func (k *Cache[K, V]) keep(e cached[K, V]) {
+	if k.entries == nil {
+		k.entries = map[K]*list.Element{}
+	}
 	k.entries[e.key] = k.recency.PushFront(e)
 	size := k.Size
 	if size == 0 {

@@ -191,6 +191,33 @@ func ExampleLock() {
 	// Output: 20 too little money
 }
 
+func ExampleLoader() {
+	names := loop.Loader[int, string]{Fetch: func(_ *loop.Task, ids []int) (map[int]string, error) {
+		fmt.Println("fetching", ids)
+		return map[int]string{1: "Ada", 2: "Grace"}, nil // a real one awaits a query
+	}}
+	err := loop.Run(context.Background(), func(t *loop.Task) error {
+		for _, id := range []int{1, 2, 1, 3} {
+			loop.Microtask(t, func(t *loop.Task) {
+				if name, err := names.Load(t, id); err != nil {
+					fmt.Println(id, err)
+				} else {
+					fmt.Println(id, name)
+				}
+			})
+		}
+		return nil
+	})
+	fmt.Println(err)
+	// Output:
+	// fetching [1 2 3]
+	// 1 Ada
+	// 2 Grace
+	// 1 Ada
+	// 3 loop: key not found
+	// <nil>
+}
+
 func ExampleFlight() {
 	var users loop.Flight[int, string]
 	_ = loop.Run(context.Background(), func(t *loop.Task) error {

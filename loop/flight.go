@@ -12,7 +12,12 @@ type Flight[K comparable, V any] struct {
 // call is detached, so a caller that is cancelled fails nobody else; give f a
 // timeout of its own.
 func (g *Flight[K, V]) Do(c Context, key K, f func(*Task) (V, error)) (V, error) {
-	caller := Of(c).mustHold("Flight.Do")
+	Of(c).mustHold("Flight.Do")
+	return g.do(c, key, f, nil)
+}
+
+// do is Do, and passes a value to keep, if that is not nil, unless the call has been forgotten.
+func (g *Flight[K, V]) do(c Context, key K, f func(*Task) (V, error), keep func(V)) (V, error) {
 	p, ok := g.calls[key]
 	if !ok {
 		if g.calls == nil {
@@ -21,13 +26,17 @@ func (g *Flight[K, V]) Do(c Context, key K, f func(*Task) (V, error)) (V, error)
 		shared := Detach(c)
 		p = newPromise[V](shared, "Flight.Do")
 		g.calls[key] = p
-		caller.call(settling(shared, p, func(t *Task) (V, error) {
+		p.creator.call(settling(shared, p, func(t *Task) (V, error) {
 			defer func() {
 				if g.calls[key] == p {
 					delete(g.calls, key)
 				}
 			}()
-			return f(t)
+			value, err := f(t)
+			if err == nil && keep != nil && g.calls[key] == p {
+				keep(value)
+			}
+			return value, err
 		}))
 	}
 	return p.Await(c)
