@@ -67,3 +67,16 @@ func exchange(req *http.Request) (status int, mediaType, body string, err error)
 	mediaType, _, _ = strings.Cut(res.Header.Get("Content-Type"), ";")
 	return res.StatusCode, mediaType, strings.TrimSuffix(string(data), "\n"), err
 }
+
+// getText returns the body of a 200.
+func getText(ctx context.Context, url string) (string, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return "", err
+	}
+	status, _, body, err := exchange(req)
+	if err == nil && status != http.StatusOK {
+		err = fmt.Errorf("GET %s: got %d %#.200q, want 200", req.URL.Path, status, body)
+	}
+	return body, err
+}

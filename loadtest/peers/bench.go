@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"slices"
 	"time"
 )
@@ -15,6 +16,10 @@ type load struct {
 	name string
 	// prepare, if set, readies the load's tools before anything is measured.
 	prepare func(context.Context, *bench) error
+	// fixture, if set, provides what the server needs in each trial.
+	fixture fixture
+	// needs names an environment variable without which the load is skipped.
+	needs string
 	// run loads p for b.duration. Any failed request is an error.
 	run func(ctx context.Context, b *bench, p *process) (figures, error)
 }
@@ -29,6 +34,7 @@ type bench struct {
 	settings
 	dir      string // For what is built; removed afterwards.
 	progress io.Writer
+	planned  []trial
 	programs map[string][]string // Each server's command line.
 	tools    map[string]string   // The path of each built command of the tools folder.
 	versions map[string]string
@@ -63,10 +69,22 @@ func schedule(trials []trial, round int) []trial {
 	return order
 }
 
+// plan lists the trials that can run here, and leaves a notice for each load that cannot.
+func (b *bench) plan() {
+	for _, t := range b.trials() {
+		if t.load.needs == "" || os.Getenv(t.load.needs) != "" {
+			b.planned = append(b.planned, t)
+		} else if text := fmt.Sprintf("%s was skipped: set %s to run it", t.load.name, t.load.needs); !slices.Contains(b.notices, text) {
+			b.notices = append(b.notices, text)
+		}
+	}
+}
+
 // prepare builds the servers that s needs into dir, and checks their answers.
 func prepare(ctx context.Context, s settings, dir string, progress io.Writer) (*bench, error) {
 	b := &bench{settings: s, dir: dir, progress: progress, programs: map[string][]string{}, tools: map[string]string{}, versions: map[string]string{}}
-	trials := s.trials()
+	b.plan()
+	trials := b.planned
 	prepared := map[*load]bool{}
 	for _, t := range trials {
 		if t.load.prepare != nil && !prepared[t.load] {
@@ -93,15 +111,24 @@ func prepare(ctx context.Context, s settings, dir string, progress io.Writer) (*
 	return b, nil
 }
 
+// serveTrial is serve for t's server, within its load's fixture.
+func (b *bench) serveTrial(ctx context.Context, t trial, use func(*process) error) error {
+	start := func(env variables) error { return serveWith(ctx, b.programs[t.server], env, use) }
+	if t.load.fixture == nil {
+		return start(nil)
+	}
+	return t.load.fixture(ctx, b, start)
+}
+
 func (b *bench) runRounds(ctx context.Context) (samples, error) {
-	trials := b.trials()
+	trials := b.planned
 	fmt.Fprintf(b.progress, "%d trials, about %v\n", b.rounds*len(trials),
 		time.Duration(b.rounds*len(trials))*(warmup+b.duration))
 	all := samples{}
 	for round := range b.rounds {
 		for _, t := range schedule(trials, round) {
 			var got figures
-			err := serve(ctx, b.programs[t.server], func(p *process) (err error) {
+			err := b.serveTrial(ctx, t, func(p *process) (err error) {
 				p.notice = func(text string) {
 					b.notices = append(b.notices, fmt.Sprintf("round %d, %s: %s", round+1, t, text))
 				}

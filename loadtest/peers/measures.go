@@ -19,6 +19,8 @@ type comparison struct {
 	top, bottom reading
 	atLeast     float64 // The target for the ratio. Zero means none.
 	atMost      float64 // The limit for the ratio, or with no bottom for the top itself. Zero means none.
+	// derive, if set, computes each round's ratio from other readings of the same two trials.
+	derive func(samples) []float64
 }
 
 // A reading is one metric of one trial.
@@ -57,6 +59,14 @@ const (
 	latencyP50   metric = "p50 (ms)"
 	latencyP99   metric = "p99 (ms)"
 	latencyMax   metric = "slowest (ms)"
+	passwordRate metric = "passwords/s"
+	exportRate   metric = "exports/s"
+	totalWork    metric = "total work"
+	leastServed  metric = "least served kind"
+	selectP50    metric = "select 1 p50 (ms)"
+	selectP99    metric = "select 1 p99 (ms)"
+	readFileP50  metric = "ReadFile p50 (ms)"
+	readFileP99  metric = "ReadFile p99 (ms)"
 )
 
 var (
@@ -92,6 +102,17 @@ var measures = []measure{
 		lowerThan("fasthttp", nonblockingHash, pingP99, 0),
 		lowerThan("nethttp", nonblockingHash, pingP99, 0),
 	}},
+	{"mixed", "/ping beside 8 clients: 2 on PBKDF2, 2 on Argon2id and 4 on SQLite exports", slices.Concat(
+		mixedWork.against(apiSubject, "fiber", mixTargets{ping: 20, total: 0.85, least: 0.5}),
+		mixedWork.against(apiSubject, "fastify", mixTargets{}),
+	)},
+	{"mixed+", "as mixed, with the exports in gzip and 2 more clients that post 2 MB of JSON",
+		heavierWork.against(gzipSubject, gzipFiber, mixTargets{ping: 20}),
+	},
+	{"password", "/ping while 8 clients hash passwords with Argon2id", slices.Concat(
+		passwordWork.against(apiSubject, "fiber", mixTargets{ping: 50}),
+		passwordWork.against(apiSubject, "fastify", mixTargets{}),
+	)},
 	{"json", "/json from wrk: 64 connections, pipeline 16", []comparison{
 		higherThan("fasthttp", pipelinedJSON, requestRate, 0.95),
 		higherThan("fiber", pipelinedJSON, requestRate, 1),
@@ -117,7 +138,7 @@ var measures = []measure{
 	}},
 	{"typed", "a typed, validated POST from wrk: 64 connections, pipeline 16", []comparison{
 		{
-			top:     reading{trial{typedSubject, typedPost}, requestRate},
+			top:     reading{trial{apiSubject, typedPost}, requestRate},
 			bottom:  reading{trial{"fiber", typedPost}, requestRate},
 			atLeast: 0.9,
 		},
@@ -141,6 +162,17 @@ var measures = []measure{
 		lowerThan("fastify", bigBodies, pingP99, 0),
 		higherThan("fastify", bigBodies, parseRate, 0),
 	}},
+	{"upstream", "500 and 5,000 clients on an upstream that takes 200 ms", slices.Concat(waiting(500), waiting(5000))},
+	{"hung", "select 1 and ReadFile beside 2,000 calls to an upstream that never answers", slices.Concat(
+		againstIdle(probesBesideHung("fetch", 2000)),
+		againstIdle(probesBesideHung("job", 2000)),
+	)},
+	{"sql", "one statement a request, from 64 clients", slices.Concat(
+		rateAgainst(sqliteInserts, sqliteInserts, 5, preparedFiber, "fastify"),
+		rateAgainst(sqliteRows, sqliteRows, 1.1, preparedFiber, "fastify"),
+		rateAgainst(postgresRows, postgresRows, 0.9, preparedFiber),
+		rateAgainst(loadedRows, postgresRows, 1.5, preparedFiber),
+	)},
 	{"saturated", "8 clients hash while wrk saturates /ping", []comparison{
 		higherThan(untunedSubject, hashWhileSaturated, hashRate, 0),
 		higherThan("fiber", hashWhileSaturated, hashRate, 0),
@@ -164,6 +196,31 @@ var measures = []measure{
 func shedding(l *load) []comparison {
 	return append(shown(sheddingSubject, l, capacityRate, goodput, refusedShare, refusedP99, servedP99, lateGrowth),
 		comparison{top: reading{trial{sheddingSubject, l}, recoveryTime}, atMost: 1000})
+}
+
+// waiting compares both of oneloop's ways to call an upstream with each peer's one.
+func waiting(clients int) []comparison {
+	fetch, job := callUpstream("fetch", clients), callUpstream("job", clients)
+	return slices.Concat(rateAgainst(fetch, job, 0.95, "fastify"), rateAgainst(job, job, 0.95, "fastify"))
+}
+
+// againstIdle wants the probes' median latency under l to be at most twice that of an idle server.
+func againstIdle(l *load) []comparison {
+	slowdown := func(m metric, limit float64) comparison {
+		return comparison{top: reading{trial{apiSubject, l}, m}, bottom: reading{trial{apiSubject, idleProbes}, m}, atMost: limit}
+	}
+	return []comparison{slowdown(selectP50, 2), slowdown(selectP99, 0), slowdown(readFileP50, 2), slowdown(readFileP99, 0)}
+}
+
+// rateAgainst wants oneloop's rate under ours to be at least factor times Fiber's under theirs.
+// The other peers have no target.
+func rateAgainst(ours, theirs *load, factor float64, others ...string) []comparison {
+	top := reading{trial{apiSubject, ours}, requestRate}
+	all := []comparison{{top: top, bottom: reading{trial{"fiber", theirs}, requestRate}, atLeast: factor}}
+	for _, peer := range others {
+		all = append(all, comparison{top: top, bottom: reading{trial{peer, theirs}, requestRate}})
+	}
+	return all
 }
 
 // againstVegeta wants loadtest's figure to be at least factor times vegeta's.

@@ -36,7 +36,7 @@ func parse(t *testing.T, args string) settings {
 
 func TestBadFlags(t *testing.T) {
 	for args, want := range map[string]string{
-		"-measures speed":                 `"speed" is not one of freeze,hash,json`,
+		"-measures speed":                 `"speed" is not one of freeze,hash,mixed`,
 		"-servers fiber,gin":              `"gin" is not one of`,
 		"-rounds 0":                       "want 1 or more",
 		"-duration 1500ms":                "whole number of seconds",

@@ -31,29 +31,42 @@ func pingWhileHashing(mode string) *load {
 	}}
 }
 
-// pingBeside pings p at a fixed rate for d, while the heavy load runs from
-// before the first recorded ping until after the last.
+// pingBeside is pingBesideAll for one heavy load.
 func pingBeside(ctx context.Context, p *process, d time.Duration, heavy loadtest.Options) (pings, heavies *loadtest.Result, err error) {
+	pings, all, err := pingBesideAll(ctx, p, d, []loadtest.Options{heavy})
+	if err != nil {
+		return nil, nil, err
+	}
+	return pings, all[0], nil
+}
+
+// pingBesideAll pings p at a fixed rate for d, while the heavy loads run from
+// before the first recorded ping until after the last.
+func pingBesideAll(ctx context.Context, p *process, d time.Duration, loads []loadtest.Options) (pings *loadtest.Result, heavies []*loadtest.Result, err error) {
 	// A few hundred pings would not get Node.js to compile the route.
 	if _, err := send(ctx, loadtest.Options{URL: p.url + "/ping", Concurrency: 4, Duration: warmup}); err != nil {
 		return nil, nil, err
 	}
 
-	// The heavy load has no warm-up of its own. Its rate is then all the work
+	// A heavy load has no warm-up of its own. Its rate is then all the work
 	// over all the time, in whatever order the server finishes requests.
 	stop := make(chan struct{})
-	heavy.Stop, heavy.Duration = stop, warmup+d+requestTimeout
-	var heavyErr error
+	heavies, errs := make([]*loadtest.Result, len(loads)), make([]error, len(loads))
 	var wg sync.WaitGroup
-	wg.Go(func() { heavies, heavyErr = send(ctx, heavy) })
+	for i, heavy := range loads {
+		heavy.Stop, heavy.Duration = stop, warmup+d+requestTimeout
+		wg.Go(func() { heavies[i], errs[i] = send(ctx, heavy) })
+	}
 	pings, err = send(ctx, loadtest.Options{URL: p.url + "/ping", Rate: pingRate, Warmup: warmup, Duration: d})
 	close(stop)
 	wg.Wait()
-	if err := errors.Join(err, heavyErr); err != nil {
+	if err := errors.Join(err, errors.Join(errs...)); err != nil {
 		return nil, nil, err
 	}
-	for _, text := range slices.Concat(pings.Notices, heavies.Notices) {
-		p.notice(text)
+	for _, res := range append(heavies, pings) {
+		for _, text := range res.Notices {
+			p.notice(text)
+		}
 	}
 	return pings, heavies, nil
 }

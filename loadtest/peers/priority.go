@@ -43,3 +43,5 @@ var hashBesideNeighbour = &load{name: "beside a busy process", prepare: buildToo
 
 // halfDuration is the length of the shorter trials, in whole seconds.
 func (s settings) halfDuration() time.Duration { return (s.duration / 2).Round(time.Second) }
+
+func (s settings) fullDuration() time.Duration { return s.duration }

@@ -19,12 +19,18 @@ const startTimeout = 20 * time.Second
 type process struct {
 	url    string // Without a trailing slash.
 	pid    int
+	env    variables         // What its fixture gave it.
 	notice func(text string) // Adds a caveat about this trial to the report.
 }
 
 // serve starts program on a free loopback port, calls use once it listens, and
 // returns when the process is gone. A server that exits by itself is an error.
 func serve(ctx context.Context, program []string, use func(*process) error) error {
+	return serveWith(ctx, program, nil, use)
+}
+
+// serveWith is serve with more environment variables.
+func serveWith(ctx context.Context, program []string, env variables, use func(*process) error) error {
 	addr, err := freeAddr()
 	if err != nil {
 		return err
@@ -32,6 +38,9 @@ func serve(ctx context.Context, program []string, use func(*process) error) erro
 	var log bytes.Buffer
 	cmd := command(ctx, program[0], program[1:]...)
 	cmd.Env = append(withoutTuning(os.Environ()), "ADDR="+addr, "ONELOOP_ADDR="+addr)
+	for name, value := range env {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
 	cmd.Stdout, cmd.Stderr = &log, &log
 	if err := cmd.Start(); err != nil {
 		return err
@@ -44,7 +53,7 @@ func serve(ctx context.Context, program []string, use func(*process) error) erro
 
 	err = awaitListening(alive, addr)
 	if err == nil {
-		err = use(&process{url: "http://" + addr, pid: cmd.Process.Pid})
+		err = use(&process{url: "http://" + addr, pid: cmd.Process.Pid, env: env})
 	}
 	died := alive.Err() != nil
 	_ = cmd.Process.Kill() // It may be gone already.
@@ -90,9 +99,12 @@ func sleep(ctx context.Context, d time.Duration) error {
 	}
 }
 
-// withoutTuning drops the variables that would move a server off its defaults.
+// withoutTuning drops the variables that would move a server off its defaults, or that are a fixture's to set.
 func withoutTuning(env []string) []string {
-	tuning := []string{"ONELOOP_", "GOMAXPROCS=", "GOGC=", "GOMEMLIMIT=", "GODEBUG=", "NODE_OPTIONS=", "UV_THREADPOOL_SIZE="}
+	tuning := []string{
+		"ONELOOP_", "GOMAXPROCS=", "GOGC=", "GOMEMLIMIT=", "GODEBUG=", "NODE_OPTIONS=", "UV_THREADPOOL_SIZE=",
+		"SQLITE_FILE=", "POSTGRES_URL=", "UPSTREAM_URL=", "SMALL_FILE=",
+	}
 	return slices.DeleteFunc(env, func(entry string) bool {
 		return slices.ContainsFunc(tuning, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
 	})

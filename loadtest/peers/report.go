@@ -79,8 +79,8 @@ func newReport(s settings, all samples) report {
 					sec.Figures = append(sec.Figures, m.figure(side, all[side]))
 				}
 			}
-			if all[c.top] != nil && all[c.bottom] != nil {
-				sec.Ratios = append(sec.Ratios, c.judge(all))
+			if rounds := c.ratios(all); rounds != nil {
+				sec.Ratios = append(sec.Ratios, c.judge(rounds, m.manyLoads()))
 			}
 		}
 		slices.SortStableFunc(sec.Figures, func(a, b figure) int { return strings.Compare(string(a.Metric), string(b.Metric)) })
@@ -105,15 +105,27 @@ func (m measure) figure(r reading, rounds []float64) figure {
 	return f
 }
 
-// judge divides within each round before it takes the median, so that a slow
-// spell of the machine cancels out.
-func (c comparison) judge(all samples) ratio {
-	var rounds []float64
-	for i, top := range all[c.top] {
-		rounds = append(rounds, top/all[c.bottom][i])
+// manyLoads reports whether a server's name alone would not tell m's ratios apart.
+func (m measure) manyLoads() bool {
+	return slices.ContainsFunc(m.comparisons, func(c comparison) bool { return c.top.load != m.comparisons[0].top.load })
+}
+
+// ratios divides within each round, so that a slow spell of the machine cancels out.
+// It returns nil unless both sides ran.
+func (c comparison) ratios(all samples) (rounds []float64) {
+	if c.derive != nil {
+		return c.derive(all)
 	}
+	for i := range min(len(all[c.top]), len(all[c.bottom])) {
+		rounds = append(rounds, all[c.top][i]/all[c.bottom][i])
+	}
+	return rounds
+}
+
+// judge holds the median of the rounds' ratios to c's target.
+func (c comparison) judge(rounds []float64, nameLoads bool) ratio {
 	r := ratio{Top: c.top.server, Bottom: c.bottom.server, Metric: c.top.metric, series: newSeries(rounds), AtLeast: c.atLeast, AtMost: c.atMost}
-	if c.top.load != c.bottom.load {
+	if nameLoads || c.top.load != c.bottom.load {
 		r.Top, r.Bottom = c.top.String(), c.bottom.String()
 	}
 	switch {

@@ -50,6 +50,15 @@ func writeRows(to io.Writer, n int64) error {
 	return w.Flush()
 }
 
+// rowArray returns the first n rows as a JSON array.
+func rowArray(n int64) string {
+	var rows []string
+	for i := range n {
+		rows = append(rows, string(appendRow(nil, i)))
+	}
+	return "[" + strings.Join(rows, ",") + "]"
+}
+
 // A digest stands for a body that is too large to keep. It is cheap enough to take while timing.
 type digest struct {
 	Bytes int64
@@ -141,11 +150,7 @@ func pingWhileExporting(n int64) *load {
 	})
 	return &load{name: path, run: func(ctx context.Context, b *bench, p *process) (figures, error) {
 		// This also has the server make its table.
-		var rows []string
-		for i := range int64(checked) {
-			rows = append(rows, string(appendRow(nil, i)))
-		}
-		first := answer{route + strconv.Itoa(checked), "application/json", "[" + strings.Join(rows, ",") + "]"}
+		first := answer{route + strconv.Itoa(checked), "application/json", rowArray(checked)}
 		if err := first.check(ctx, p.url); err != nil {
 			return nil, fmt.Errorf("GET %s: %w", first.path, err)
 		}

@@ -19,9 +19,12 @@ const (
 
 // A name with a plus is a variant of the server before the plus, and -servers picks them together.
 const (
-	typedSubject    = subject + "+api"
+	apiSubject      = subject + "+api"
 	sheddingSubject = subject + "+shed"
 	untunedSubject  = subject + "+untuned"
+	gzipSubject     = subject + "+gzip"
+	gzipFiber       = "fiber+gzip"
+	preparedFiber   = "fiber+prepared"
 	guardedFiber    = "fiber+semaphore"
 )
 
@@ -45,11 +48,14 @@ var servers = []server{
 	{"fastify", buildFastify, answers},
 	{subject, buildOneloop, answers},
 	{untunedSubject, buildUntuned, answers},
-	{typedSubject, goServer("oneloop"), answers[:1]},
+	{apiSubject, goServer("oneloop"), answers[:1]},
 	{sheddingSubject, goServer("oneloop", "-shed"), answers[:1]},
+	{gzipSubject, goServer("oneloop", "-gzip"), answers[:1]},
 	{"fasthttp", goServer("fasthttp"), answers},
 	{"fiber", goServer("fiber"), answers},
 	{guardedFiber, goServer("fiber", "-semaphore"), answers},
+	{gzipFiber, goServer("fiber", "-gzip"), answers},
+	{preparedFiber, goServer("fiber", "-prepared"), answers},
 	{"nethttp", goServer("nethttp"), answers},
 }
 

@@ -25,6 +25,7 @@ type wrk struct {
 	url                   string
 	body                  string // JSON to POST. Empty means GET.
 	connections, pipeline int
+	keys                  int // If set, each request has a random number below it at the end of its URL.
 }
 
 // flatOut is the load that leaves a server no time to spare.
@@ -58,7 +59,7 @@ func (w wrk) command(ctx context.Context, b *bench, d time.Duration) *exec.Cmd {
 		"--duration", fmt.Sprintf("%ds", d/time.Second),
 		"--timeout", fmt.Sprintf("%ds", requestTimeout/time.Second),
 		"--script", b.wrkScript(),
-		w.url, "--", strconv.Itoa(w.pipeline),
+		w.url, "--", strconv.Itoa(w.pipeline), strconv.Itoa(w.keys),
 	}
 	if w.body != "" {
 		args = append(args, w.body)
@@ -68,11 +69,16 @@ func (w wrk) command(ctx context.Context, b *bench, d time.Duration) *exec.Cmd {
 
 // measure warms the server up, and takes its rate.
 func (w wrk) measure(ctx context.Context, b *bench) (figures, error) {
-	if _, err := generate(w.command(ctx, b, warmup)); err != nil {
-		return nil, err
-	}
-	t, err := generate(w.command(ctx, b, b.duration))
+	_, t, err := w.warmAndRun(ctx, b, b.duration)
 	return figures{requestRate: t.rate()}, err
+}
+
+// warmAndRun runs w for the warm-up, and again for d.
+func (w wrk) warmAndRun(ctx context.Context, b *bench, d time.Duration) (warm, timed totals, err error) {
+	if warm, err = generate(w.command(ctx, b, warmup)); err == nil {
+		timed, err = generate(w.command(ctx, b, d))
+	}
+	return warm, timed, err
 }
 
 // during runs w for as long as work takes, up to limit.

@@ -2,6 +2,8 @@
 package main
 
 import (
+	"crypto/rand"
+	"encoding/base64"
 	"errors"
 	"flag"
 	"log"
@@ -10,12 +12,16 @@ import (
 
 	"github.com/go-playground/validator/v10"
 	"github.com/gofiber/fiber/v3"
+	"github.com/gofiber/fiber/v3/middleware/compress"
+	"golang.org/x/crypto/argon2"
 
 	"github.com/oneloop-go/oneloop/loadtest/peers/servers/work"
 )
 
 func main() {
 	semaphore := flag.Bool("semaphore", false, "keep a core free of heavy handlers")
+	gzip := flag.Bool("gzip", false, "use the compress middleware, at oneloop's level")
+	prepared := flag.Bool("prepared", false, "prepare SQL statements once")
 	flag.Parse()
 	heavy := func(h fiber.Handler) fiber.Handler { return h }
 	if *semaphore {
@@ -23,12 +29,20 @@ func main() {
 	}
 
 	app := fiber.New(fiber.Config{StructValidator: structValidator{validator.New(validator.WithRequiredStructEnabled())}})
+	if *gzip {
+		app.Use(compress.New(compress.Config{Level: compress.LevelBestSpeed}))
+	}
 	app.Get("/ping", func(c fiber.Ctx) error { return c.SendString("pong") })
 	app.Get("/json", func(c fiber.Ctx) error { return c.JSON(work.Greet()) })
 	app.Get("/blocking/crypto", heavy(hash))
 	app.Get("/nonblocking/crypto", heavy(hash))
 	app.Post("/nonblocking/json", heavy(parse))
 	app.Post("/orders", order)
+	app.Get("/password", heavy(hashPassword))
+	app.Get("/upstream/job/:route", callUpstream(os.Getenv("UPSTREAM_URL")))
+	if err := errors.Join(sqliteRoutes(app, *prepared), postgresRoutes(app, *prepared)); err != nil {
+		log.Fatal(err)
+	}
 	log.Fatal(app.Listen(os.Getenv("ADDR")))
 }
 
@@ -50,6 +64,25 @@ func hash(c fiber.Ctx) error {
 		return err
 	}
 	return c.JSON(key)
+}
+
+// hashPassword has the cost of workers.HashPassword.
+func hashPassword(c fiber.Ctx) error {
+	salt := make([]byte, 16)
+	rand.Read(salt)
+	key := argon2.IDKey([]byte("password"), salt, 2, 19<<10, 1, 32)
+	encode := base64.RawStdEncoding.EncodeToString
+	return c.SendString("$argon2id$v=19$m=19456,t=2,p=1$" + encode(salt) + "$" + encode(key))
+}
+
+func callUpstream(url string) fiber.Handler {
+	return func(c fiber.Ctx) error {
+		body, err := work.Get(c.Context(), url+"/"+c.Params("route"))
+		if err != nil {
+			return err
+		}
+		return c.Send(body)
+	}
 }
 
 func parse(c fiber.Ctx) error {

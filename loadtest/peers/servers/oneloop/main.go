@@ -3,14 +3,18 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
+	"fmt"
 	"log"
 	"net/http"
+	_ "net/http/pprof" // for -pprof
 
 	"github.com/oneloop-go/oneloop/api"
 	"github.com/oneloop-go/oneloop/app"
 	"github.com/oneloop-go/oneloop/handlers"
 	"github.com/oneloop-go/oneloop/loadtest/peers/servers/work"
+	"github.com/oneloop-go/oneloop/loop"
 	"github.com/oneloop-go/oneloop/workers"
 )
 
@@ -19,7 +23,12 @@ const loopRounds, poolRounds = 5_000, 50_000
 
 func main() {
 	shed := flag.Bool("shed", false, "use handlers.Shed")
+	gzip := flag.Bool("gzip", false, "use handlers.Compress")
+	profilePort := flag.Int("pprof", 0, "serve net/http/pprof on this loopback `port`")
 	flag.Parse()
+	if *profilePort != 0 {
+		go func() { log.Fatal(http.ListenAndServe(fmt.Sprintf("127.0.0.1:%d", *profilePort), nil)) }()
+	}
 	config, err := app.ConfigFromEnv()
 	if err != nil {
 		log.Fatal(err)
@@ -28,9 +37,19 @@ func main() {
 	if *shed {
 		a.UseOffLoop(handlers.Shed(handlers.ShedOptions{}))
 	}
+	if *gzip {
+		a.UseOffLoop(handlers.Compress())
+	}
 	a.Get("/ping", func(c *app.Ctx) error { return c.Text(http.StatusOK, "pong") })
 	a.Get("/work/loop", onLoop)
-	a.Get("/work/pool", onPool)
+	a.Get("/work/pool", onPool(poolRounds))
+	a.Get("/nonblocking/crypto", onPool(work.HashRounds))
+	a.Get("/password", hashPassword)
+	a.Post("/nonblocking/json", parse, app.MaxBody(4*app.MiB))
+	waitingRoutes(a)
+	if err := errors.Join(sqliteRoutes(a), postgresRoutes(a)); err != nil {
+		log.Fatal(err)
+	}
 	api.Post(api.New(a, api.Info{}), "/orders", order, api.Status(http.StatusCreated))
 	if err := a.Run(context.Background()); err != nil {
 		log.Fatal(err)
@@ -47,10 +66,33 @@ func onLoop(c *app.Ctx) error {
 	return c.JSON(http.StatusOK, key)
 }
 
-func onPool(c *app.Ctx) error {
-	key, err := workers.CPU(c, func(context.Context) (work.Key, error) { return work.Derive(poolRounds) }).Await(c)
+func onPool(rounds int) app.Handler {
+	return func(c *app.Ctx) error {
+		return respond(c, workers.CPU(c, func(context.Context) (work.Key, error) { return work.Derive(rounds) }))
+	}
+}
+
+func hashPassword(c *app.Ctx) error {
+	hash, err := workers.HashPassword(c, "password").Await(c)
 	if err != nil {
 		return err
 	}
-	return c.JSON(http.StatusOK, key)
+	return c.Text(http.StatusOK, hash)
+}
+
+func parse(c *app.Ctx) error {
+	items, err := workers.DecodeJSON[[]any](c, c.Body()).Await(c)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, map[string]int{"items": len(items)})
+}
+
+// respond awaits result, and sends it as JSON.
+func respond[T any](c *app.Ctx, result *loop.Promise[T]) error {
+	value, err := result.Await(c)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, value)
 }

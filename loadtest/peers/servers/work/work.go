@@ -21,9 +21,12 @@ type Key struct {
 	Key string `json:"key"`
 }
 
+// HashRounds is the cost of the crypto routes.
+const HashRounds = 600_000
+
 // Hash derives the key on the calling goroutine. A Go server has no loop to
 // keep free, so its blocking and non-blocking routes both call it directly.
-func Hash() (Key, error) { return Derive(600_000) }
+func Hash() (Key, error) { return Derive(HashRounds) }
 
 // Derive is Hash with another number of rounds.
 func Derive(rounds int) (Key, error) {
