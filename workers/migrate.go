@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/oneloop-go/oneloop/internal/sqlgate"
 )
 
 // ErrNewerSchema means that a database has been through more steps than [Migrate] was given.
@@ -46,7 +48,11 @@ func migrate(ctx context.Context, db *sql.DB, steps []string) error {
 		return err
 	}
 	defer conn.Close()
-	m := &migration{conn: conn, steps: steps, sqlite: isSQLite(db)}
+	engine, err := sqlgate.Of(db).Identify(ctx, conn)
+	if err != nil {
+		return err
+	}
+	m := &migration{conn: conn, steps: steps, sqlite: engine.SQLite}
 	for end := len(steps); ; {
 		done, err := m.version(ctx)
 		if err == nil {

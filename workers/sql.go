@@ -61,7 +61,7 @@ func Exec(c loop.Context, db *sql.DB, query string, args ...any) *loop.Promise[i
 // gets no answer fails with [ErrOutcomeUnknown].
 func Tx[T any](c loop.Context, db *sql.DB, job func(ctx context.Context, tx *sql.Tx) (T, error)) *loop.Promise[T] {
 	loop.MustHold(c, "workers.Tx")
-	return databaseJob(c, db, true, func(ctx context.Context) (none T, _ error) {
+	return databaseJob(c, databaseOf(c, db), true, func(ctx context.Context) (none T, _ error) {
 		tx, err := beginTx(ctx, db)
 		if err != nil {
 			return none, err
@@ -175,7 +175,7 @@ func statement[T any](c loop.Context, db *sql.DB, writes bool, args []any, run f
 	if err != nil {
 		return loop.Reject[T](c, err)
 	}
-	return databaseJob(c, db, writes, func(ctx context.Context) (T, error) {
+	return databaseJob(c, databaseOf(c, db), writes, func(ctx context.Context) (T, error) {
 		if !writes {
 			return run(ctx, args)
 		}

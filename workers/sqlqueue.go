@@ -4,38 +4,90 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"reflect"
-	"strings"
 
+	"github.com/oneloop-go/oneloop/internal/sqlgate"
 	"github.com/oneloop-go/oneloop/loop"
 )
 
 // unlimitedConnections is how many jobs run at once on a database that has no limit of its own.
 const unlimitedConnections = 32
 
+// A database is a *sql.DB as one loop's jobs use it.
+type database struct {
+	*sql.DB
+	pools  *Pools
+	engine *sqlgate.Engine // nil until a job has asked
+}
+
 // sqliteWriter is the destination of a SQLite database's writes.
 type sqliteWriter struct{ db *sql.DB }
 
-// databaseJob is [IO] for a job that uses one of db's connections. It waits for one in the pool's
-// queue, where that costs no goroutine.
-func databaseJob[T any](c loop.Context, db *sql.DB, writes bool, job func(context.Context) (T, error)) *loop.Promise[T] {
-	pools := Of(loop.Of(c))
-	to := destination{kind: "sql", id: db, limit: cmp.Or(db.Stats().MaxOpenConnections, unlimitedConnections)}
-	to.limit = min(to.limit, max(pools.IO.Stats().Workers/2, 1))
+func databaseOf(c loop.Context, db *sql.DB) database {
+	return database{db, Of(loop.Of(c)), sqlgate.Of(db).Engine()}
+}
+
+// destination is where a job waits for a connection, at the cost of no goroutine. A database counts as
+// SQLite until it has been asked, so that its first writes keep their order too.
+func (d database) destination(writes bool) destination {
+	to := destination{kind: "sql", id: d.DB, limit: cmp.Or(d.Stats().MaxOpenConnections, unlimitedConnections)}
+	to.limit = min(to.limit, max(d.pools.IO.width()/2, 1))
 	switch {
-	case !isSQLite(db):
+	case d.engine != nil && !d.engine.SQLite:
 	case writes: // SQLite has one writer, and any others would poll for its lock in no order
-		to.id, to.limit = sqliteWriter{db}, 1
+		to.id, to.limit = sqliteWriter{d.DB}, 1
 	default: // its queries compute in this process, so more of them would only crowd out the loop
-		to.quick = max(pools.CPU.Stats().Workers, 2)
+		to.quick = max(d.pools.CPU.width(), 2)
 	}
-	return start(c, pools.IO, to, func(ctx context.Context) (T, error) {
-		value, err := job(ctx)
+	return to
+}
+
+// databaseJob is [IO] for a job that uses one of d's connections.
+func databaseJob[T any](c loop.Context, d database, writes bool, job func(context.Context) (T, error)) *loop.Promise[T] {
+	return start(c, d.pools.IO, d.destination(writes), func(ctx context.Context) (value T, err error) {
+		if d.engine == nil {
+			err = d.identify(ctx)
+		}
+		if err == nil {
+			value, err = job(ctx)
+		}
 		return value, asCancellation(ctx, err)
 	})
 }
 
-// isSQLite goes by the driver's name, since importing it would put it in every program.
-func isSQLite(db *sql.DB) bool {
-	return strings.Contains(reflect.TypeOf(db.Driver()).String(), "sqlite")
+// identify asks what a database is that another package opened, and lifts SQLite's limits from any other.
+func (d database) identify(ctx context.Context) error {
+	known := sqlgate.Of(d.DB)
+	if d.engine = known.Engine(); d.engine == nil {
+		conn, err := d.Conn(ctx)
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		if d.engine, _ = known.Identify(ctx, conn); d.engine == nil {
+			return nil // the job may get a better connection, and the next one asks again
+		}
+	}
+	if !d.engine.SQLite {
+		d.pools.IO.setLimits(d.destination(false), d.DB, sqliteWriter{d.DB})
+	}
+	return nil
+}
+
+// width is the most jobs that p runs at once.
+func (p *Pool) width() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.opts.Workers
+}
+
+// setLimits gives the limits of to to the queues of its kind with these ids.
+func (p *Pool) setLimits(to destination, ids ...any) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, id := range ids {
+		if q := p.queues[queueKey{to.kind, id}]; q != nil {
+			q.to.limit, q.to.quick = to.limit, to.quick
+		}
+	}
+	p.dispatch(p.now())
 }

@@ -1,4 +1,5 @@
-// Package sqlgate limits how many users each database has at once.
+// Package sqlgate is what workers, streaming and the two drivers share: what kind each database is,
+// and how many users it has at once. It imports no driver.
 package sqlgate
 
 import (

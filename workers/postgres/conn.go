@@ -157,21 +157,5 @@ func (c *conn) PrepareContext(ctx context.Context, query string) (driver.Stmt, e
 	if err != nil {
 		return nil, err
 	}
-	return stmt{checked, c, query}, checked.Close()
-}
-
-type stmt struct {
-	driver.Stmt // closed already
-	conn        *conn
-	query       string
-}
-
-func (s stmt) Close() error { return nil }
-
-func (s stmt) ExecContext(ctx context.Context, args []driver.NamedValue) (driver.Result, error) {
-	return s.conn.ExecContext(ctx, s.query, args)
-}
-
-func (s stmt) QueryContext(ctx context.Context, args []driver.NamedValue) (driver.Rows, error) {
-	return s.conn.QueryContext(ctx, s.query, args)
+	return sqlgate.TextStmt(checked, c, query)
 }

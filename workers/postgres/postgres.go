@@ -14,6 +14,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
 	"github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/oneloop-go/oneloop/internal/sqlgate"
 )
 
 const (
@@ -44,6 +46,7 @@ func Open(url string) (*sql.DB, error) {
 	}
 	plain := stdlib.GetConnector(*config, stdlib.OptionResetSession(refuseCancelled))
 	db := sql.OpenDB(&connector{Connector: plain, arrayNames: map[uint32]string{}})
+	sqlgate.Declare(db, sqlgate.Engine{})
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
 	db.SetConnMaxIdleTime(5 * time.Minute)

@@ -91,7 +91,7 @@ func rewrite(tokens []token) (changed bool) {
 			between = false
 			changed = bound(tokens, i+1, lastSpelling) || changed
 		case is(tokens, i, "in") && is(tokens, i+1, "("):
-			changed = list(tokens[i+1].inner) || changed
+			changed = inList(tokens[i+1].inner) || changed
 		case is(tokens, i, "=", "==", "<>", "!=", "is"):
 			changed = rowValues(tokens, i) || equality(tokens, i) || changed
 		case is(tokens, i, orderings...):
@@ -144,8 +144,8 @@ func bound(tokens []token, i, index int) bool {
 	return true
 }
 
-// list handles x in ($1, $2).
-func list(items []token) (changed bool) {
+// inList handles x in ($1, $2).
+func inList(items []token) (changed bool) {
 	if is(items, 0, "select", "with", "values") {
 		return false
 	}

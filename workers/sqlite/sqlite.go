@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"modernc.org/sqlite"
+
+	"github.com/oneloop-go/oneloop/internal/sqlgate"
 )
 
 const (
@@ -64,7 +66,8 @@ func open(path string) (*sql.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	db := sql.OpenDB(connector{plain})
+	db := sql.OpenDB(connector{plain, uri.String()})
+	sqlgate.Declare(db, sqlgate.Engine{SQLite: true, WatchesContext: true})
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
 	db.SetConnMaxIdleTime(5 * time.Minute)

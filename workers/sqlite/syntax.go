@@ -35,9 +35,11 @@ func parse(sql string, depth int) (tokens []token, rest string) {
 	}
 }
 
+const spaces = " \t\r\n\f"
+
 func spaceLength(sql string) (n int) {
 	for {
-		n = len(sql) - len(strings.TrimLeft(sql[n:], " \t\r\n\f"))
+		n = len(sql) - len(strings.TrimLeft(sql[n:], spaces))
 		switch {
 		case strings.HasPrefix(sql[n:], "--"):
 			n = after(sql, n+2, "\n")
@@ -100,12 +102,29 @@ func join(tokens ...token) string {
 	return sql.String()
 }
 
+// startsWith reports whether the first word of sql is one of words.
+func startsWith(sql string, words ...string) bool {
+	sql = sql[spaceLength(sql):]
+	return sql != "" && is([]token{{text: sql[:tokenLength(sql)]}}, 0, words...)
+}
+
+// isScript reports whether anything follows a semicolon in sql.
+func isScript(sql string) bool {
+	if !strings.Contains(sql, ";") {
+		return false
+	}
+	for ended := false; ; sql = sql[tokenLength(sql):] {
+		if sql = sql[spaceLength(sql):]; sql == "" || ended {
+			return sql != ""
+		}
+		ended = sql[0] == ';'
+	}
+}
+
 // countsRows reports whether the last statement in sql is an insert, an update or a delete.
 func countsRows(sql string) bool {
-	if start := spaceLength(sql); !strings.Contains(sql, ";") && start < len(sql) {
-		if verb := sql[start : start+tokenLength(sql[start:])]; !strings.EqualFold(verb, "with") {
-			sql = verb // the rest does not matter
-		}
+	if !isScript(sql) && !startsWith(sql, "with") {
+		return startsWith(sql, "insert", "replace", "update", "delete")
 	}
 	tokens, _ := parse(sql, 0)
 	verb := 0

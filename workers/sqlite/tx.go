@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql/driver"
 	"errors"
+
+	"github.com/oneloop-go/oneloop/workers"
 )
 
 var errRolledBack = errors.New("sqlite: the transaction is rolled back, since one of its statements was interrupted or ended it")
@@ -13,6 +15,7 @@ var errRolledBack = errors.New("sqlite: the transaction is rolled back, since on
 type tx struct {
 	inner  driver.Tx
 	conn   *conn
+	ctx    context.Context
 	broken bool
 }
 
@@ -32,16 +35,26 @@ func (c *conn) watchTransactions() {
 		if c.tx != nil {
 			return 1 // not from Commit, so it becomes a rollback
 		}
+		if r := c.running; r != nil {
+			r.committed = true
+			workers.Rest(r.ctx) // the disk is next
+		}
 		return 0
 	})
 }
 
 func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
-	inner, err := c.driverConn.BeginTx(ctx, options)
-	if err != nil {
+	r := newRun(ctx)
+	if err := r.ctx.Err(); err != nil {
 		return nil, err
 	}
-	c.tx = &tx{inner: inner, conn: c}
+	c.enter(&r)
+	defer c.leave()
+	inner, err := c.driverConn.BeginTx(context.Background(), options)
+	if err != nil {
+		return nil, r.failure(err)
+	}
+	c.tx = &tx{inner: inner, conn: c, ctx: r.ctx}
 	return c.tx, nil
 }
 
@@ -50,6 +63,7 @@ func (t *tx) Commit() error {
 		return errors.Join(errRolledBack, t.Rollback())
 	}
 	t.conn.tx = nil
+	workers.Rest(t.ctx)
 	return t.inner.Commit()
 }
 
