@@ -126,6 +126,7 @@ function sampleBody(media, { schema, [itemKey]: item }) {
 // Requests
 
 const credentials = {
+  header: el("input", { type: "password", autocomplete: "off" }),
   token: el("input", { type: "password", autocomplete: "off" }),
   user: el("input", { autocomplete: "off" }),
   password: el("input", { type: "password", autocomplete: "off" }),
@@ -164,6 +165,9 @@ function compose(op, controls, { accept, media, text }) {
   if (schemeOf(op) === "bearer") {
     curl.push('-H "Authorization: Bearer $TOKEN"');
     if (credentials.token.value) headers.push(["Authorization", `Bearer ${credentials.token.value.trim()}`]);
+  } else if (schemeOf(op) === "header") {
+    curl.push('-H "Authorization: $AUTHORIZATION"');
+    if (credentials.header.value) headers.push(["Authorization", credentials.header.value.trim()]);
   } else if (schemeOf(op) === "basic") {
     const bytes = new TextEncoder().encode(`${credentials.user.value}:${credentials.password.value}`);
     curl.push(`-u ${quote(credentials.user.value || "user")}`);
@@ -298,6 +302,7 @@ document.body.append(
     el("header", {}, el("h1", {}, spec.info.title, " ", el("small", {}, `version ${spec.info.version}`)), paragraph(spec.info.description),
       link !== "-" && el("p", {}, el("a", { href: base + link }, "OpenAPI document")),
       schemes.bearer && labelled("Bearer token", credentials.token),
+      schemes.header && labelled("Authorization header", credentials.header),
       schemes.basic && [labelled("User", credentials.user), labelled("Password", credentials.password)]),
     groups.map(([tag, ops]) => [el("h2", {}, tag), ops.map(operationView)])));
 document.getElementById(location.hash.slice(1))?.scrollIntoView();
