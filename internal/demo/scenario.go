@@ -53,6 +53,11 @@ var scenarios = []scenario{
 		method: http.MethodGet, path: "/rows?n=1000000", prime: "/rows?n=1", maxClients: 1,
 		blocking: "buffers them on the loop", nonblocking: "streams them",
 	},
+	{
+		name: "mixed", about: "Argon2, PBKDF2 and a SQLite export together",
+		method: http.MethodGet, path: "/mixed?n=50000", maxClients: 8,
+		blocking: "does it all on the loop", nonblocking: "shares the CPU budget",
+	},
 }
 
 // Names lists the scenarios in the order in which they run by default.

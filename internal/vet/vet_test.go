@@ -64,7 +64,7 @@ func TestRealProgramsHaveOnlyTheBlockingRoutes(t *testing.T) {
 		got = append(got, regexp.MustCompile(`.* blocks the loop: heavy\.(\w+) → .*`).ReplaceAllString(f.Message, "$1"))
 	}
 	slices.Sort(got)
-	want := []string{"cryptoBlocking", "diskBlocking", "jsonBlocking", "rowsBlocking", "upstreamBlocking", "waitBlocking"}
+	want := []string{"cryptoBlocking", "diskBlocking", "jsonBlocking", "mixedBlocking", "rowsBlocking", "upstreamBlocking", "waitBlocking"}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q\nwant %q", got, want)
 	}

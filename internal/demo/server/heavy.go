@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/oneloop-go/oneloop/app"
@@ -121,6 +122,40 @@ func (h *heavy) rowsNonblocking(c *app.Ctx) error {
 		return err
 	}
 	return c.Stream(streaming.JSON(streaming.Query[user](db, selectUsers, n)))
+}
+
+// The mixed pair does three kinds of work for one request, as a download behind a login might.
+func (h *heavy) mixedBlocking(c *app.Ctx) error {
+	verified, err := verifyPassword("password")
+	if err != nil {
+		return err
+	}
+	key, err := hashPassword("password", "salt")
+	if err != nil {
+		return err
+	}
+	setHashHeaders(c, verified, key)
+	return h.rowsBlocking(c)
+}
+
+func (h *heavy) mixedNonblocking(c *app.Ctx) error {
+	verified, err := workers.VerifyPassword(c, "password", storedHash).Await(c)
+	if err != nil {
+		return err
+	}
+	key, err := workers.CPU(c, func(context.Context) (string, error) {
+		return hashPassword("password", "salt")
+	}).Await(c)
+	if err != nil {
+		return err
+	}
+	setHashHeaders(c, verified, key)
+	return h.rowsNonblocking(c)
+}
+
+func setHashHeaders(c *app.Ctx, verified bool, key string) {
+	c.SetHeader("X-Verified", strconv.FormatBool(verified))
+	c.SetHeader("X-Key", key)
 }
 
 func (h *heavy) rowsAsked(c *app.Ctx) (db *sql.DB, n int64, err error) {

@@ -13,8 +13,8 @@ import (
 func TestEveryButtonHasARoute(t *testing.T) {
 	client := apptest.Start(t, New(Options{Config: app.Config{LogOutput: io.Discard}, CacheDir: t.TempDir()}))
 	all := buttons()
-	if len(all) != 12 {
-		t.Errorf("there are %d buttons for six pairs of routes", len(all))
+	if len(all) != 14 {
+		t.Errorf("there are %d buttons for seven pairs of routes", len(all))
 	}
 	for _, b := range all {
 		res := client.Do(http.MethodDelete, b.Path, nil) // names the route's methods, and does none of its work

@@ -1,5 +1,5 @@
 // Package server is the app that "oneloop serve" runs: a few everyday routes, some streams,
-// and six kinds of heavy work, each done once on the loop and once off it.
+// and seven kinds of heavy work, each done once on the loop and once off it.
 package server
 
 import (
@@ -71,6 +71,8 @@ func New(opts Options) *app.App {
 	a.Get("/nonblocking/upstream", h.upstreamNonblocking)
 	a.Get("/blocking/rows", h.rowsBlocking)
 	a.Get("/nonblocking/rows", h.rowsNonblocking)
+	a.Get("/blocking/mixed", h.mixedBlocking)
+	a.Get("/nonblocking/mixed", h.mixedNonblocking)
 	return a
 }
 
@@ -84,6 +86,7 @@ func buttons() (all []inspector.Button) {
 			{Label: "json", Method: http.MethodPost, Body: `{"id":1,"name":"user 1","tags":["a","b"]}`, Repeat: 150_000},
 			{Label: "upstream", Path: "?ms=1500"},
 			{Label: "rows", Path: "?n=300000"},
+			{Label: "mixed", Path: "?n=100000"},
 		} {
 			b.Row, b.Path = mode, "/"+mode+"/"+b.Label+b.Path
 			all = append(all, b)

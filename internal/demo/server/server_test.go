@@ -209,3 +209,15 @@ func TestTheAccessLogIsOffByDefault(t *testing.T) {
 		}
 	}
 }
+
+func TestMixedDoesAllItsWorkInBothModes(t *testing.T) {
+	client := start(t, server.Options{TableRows: 3})
+	for _, mode := range []string{"/blocking", "/nonblocking"} {
+		res := client.Get(mode + "/mixed?n=1")
+		expect(t, res, 200, `[{"id":0,"name":"user 0","email":"user0@example.com","score":0,"active":true}]`)
+		const want = "true 669cfe52482116fda1aa2cbe409b2f56c8e4563752b7a28f6eaab614ee005178"
+		if got := res.Header.Get("X-Verified") + " " + res.Header.Get("X-Key"); got != want {
+			t.Errorf("%s: the hashes gave %q", mode, got)
+		}
+	}
+}

@@ -5,13 +5,17 @@ import (
 	"context"
 	"crypto/pbkdf2"
 	"crypto/sha256"
+	"crypto/subtle"
 	"database/sql"
+	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
+
+	"golang.org/x/crypto/argon2"
 
 	"github.com/oneloop-go/oneloop/app"
 	"github.com/oneloop-go/oneloop/internal/jsonx"
@@ -37,6 +41,20 @@ func countLines(path string) (lines int, err error) {
 func hashPassword(password, salt string) (string, error) {
 	key, err := pbkdf2.Key(sha256.New, password, []byte(salt), 600_000, 32)
 	return hex.EncodeToString(key), err
+}
+
+// storedHash is the Argon2id hash of "password", at the cost that workers.HashPassword uses.
+const (
+	storedSalt = "b25lbG9vcCBkZW1vIHNhbHQ"
+	storedKey  = "YyDtwdgom++hqaC5oAWzO3Jm7+FXiysimlFIMj6gFGE"
+	storedHash = "$argon2id$v=19$m=19456,t=2,p=1$" + storedSalt + "$" + storedKey
+)
+
+// verifyPassword does the work of workers.VerifyPassword for storedHash, since that cannot be made to block.
+func verifyPassword(password string) (bool, error) {
+	salt, err := base64.RawStdEncoding.DecodeString(storedSalt)
+	key := base64.RawStdEncoding.EncodeToString(argon2.IDKey([]byte(password), salt, 2, 19456, 1, 32))
+	return subtle.ConstantTimeCompare([]byte(key), []byte(storedKey)) == 1, err
 }
 
 // countItems calls the parser behind app.Bind directly, since Bind cannot be made to block.
