@@ -23,7 +23,8 @@ var frameworkRules = []rule{
 
 	{"workers", `CPU IO Run Do DoCPU DoIO Tx DoTx DecodeJSON EncodeJSON DigestFile Exec Fetch Gunzip Gzip HashPassword
 		VerifyPassword QueryAll QueryOne ReadFile WriteFile`, does(loopOnly, "")},
-	{"workers", "CPU IO DoCPU DoIO", runs(args{1: job})},
+	{"workers", "Compute", does(awaits, "")},
+	{"workers", "CPU IO DoCPU DoIO Compute", runs(args{1: job})},
 	{"workers", "Run Do Tx DoTx DigestFile", runs(args{2: job})},
 	{"workers", "Progress", runs(args{1: many})},
 	{"workers", "Progress", returns(blocking("call it in the job"))},
