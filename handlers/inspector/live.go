@@ -8,10 +8,11 @@ import (
 
 	"github.com/oneloop-go/oneloop/app"
 	"github.com/oneloop-go/oneloop/loop"
+	"github.com/oneloop-go/oneloop/workers"
 )
 
 const (
-	window       = 10 * time.Second // what "recent" means for delay and routes
+	window       = 10 * time.Second // what "recent" means for delay, routes and the budget
 	shownInPlace = 16
 	shownStalls  = 32
 	shownRoutes  = 12
@@ -26,9 +27,16 @@ type live struct {
 	Busy      float64        `json:"busy"`
 	Stalled   bool           `json:"stalled"`
 	Routes    []route        `json:"routes"`
+	Budget    []use          `json:"budget"`
 	Stalls    []stall        `json:"stalls"`
 	Requests  []request      `json:"requests"`
 	Recording *progress      `json:"recording"`
+}
+
+// A snapshot has the running totals at one moment.
+type snapshot struct {
+	loop.Stats
+	budget []workers.Use
 }
 
 type route struct {
@@ -51,18 +59,20 @@ func (w *watcher) look() (*live, error) {
 	if err := w.watch(); err != nil {
 		return nil, err
 	}
-	now, stats := time.Now(), w.loop.Stats()
+	pools := workers.Of(w.loop)
+	now, stats := time.Now(), snapshot{w.loop.Stats(), pools.Budget()}
 	if n := len(w.history); n == 0 || stats.Uptime-w.history[n-1].Uptime >= time.Second {
 		w.history = append(w.history, stats)
 	}
 	for stats.Uptime-w.history[0].Uptime > window {
 		w.history = w.history[1:]
 	}
-	recent, spots := stats.Since(w.history[0]), w.board.current()
+	recent, spots := stats.Since(w.history[0].Stats), w.board.current()
 
 	view := &live{
 		DelayMS: milliseconds(w.loop.Lag()), P99MS: milliseconds(recent.Delay.Quantile(0.99)), Busy: recent.Utilization(),
-		Routes: rank(w.history[0], stats), Stalls: w.stalls.latest(shownStalls),
+		Routes: rank(w.history[0].Stats, stats.Stats), Budget: rankUses(w.history[0], stats, pools.CPU.Stats().Workers),
+		Stalls:   w.stalls.latest(shownStalls),
 		Requests: w.requests.recent(now), Recording: w.board.progress(),
 	}
 	if n := len(view.Stalls); n > 0 {
@@ -86,7 +96,7 @@ func fronts(spots []*spot) (shown []step, counts map[string]int) {
 		if s.Pool != "" {
 			place += ":" + s.Pool
 		}
-		if counts[place]++; counts[place] <= shownInPlace || s.To == loop.PlaceWorker {
+		if counts[place]++; counts[place] <= shownInPlace {
 			shown = append(shown, step{Move: s.Move})
 		}
 	}

@@ -1,6 +1,7 @@
 package inspector_test
 
 import (
+	"context"
 	"encoding/binary"
 	"fmt"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"github.com/oneloop-go/oneloop/app"
 	"github.com/oneloop-go/oneloop/handlers/inspector"
 	"github.com/oneloop-go/oneloop/internal/browsertest"
+	"github.com/oneloop-go/oneloop/workers"
 )
 
 func shows(t *testing.T, b *browsertest.Browser, selector, text string) {
@@ -58,7 +60,9 @@ func open(t *testing.T, b *browsertest.Browser, name string, content []byte) {
 func TestPage(t *testing.T) {
 	b := browsertest.Start(t)
 	b.Resize(t, 1280, 720)
-	for name, test := range map[string]func(*testing.T, *browsertest.Browser){"during a freeze": testFreeze, "replaying a run": testReplay} {
+	for name, test := range map[string]func(*testing.T, *browsertest.Browser){
+		"during a freeze": testFreeze, "with busy pools": testBusyPools, "replaying a run": testReplay,
+	} {
 		t.Run(name, func(t *testing.T) {
 			test(t, b)
 			if errors := b.Errors(t); len(errors) > 0 {
@@ -110,6 +114,35 @@ func testFreeze(t *testing.T, b *browsertest.Browser) {
 	shows(t, b, "#caption", "GET /freeze ends, having kept the loop for")
 	b.Click(t, "#switch")
 	shows(t, b, "#record", "Record")
+}
+
+func testBusyPools(t *testing.T, b *browsertest.Browser) {
+	a := inspected(inspector.Options{Buttons: []inspector.Button{{Label: "work", Path: "/work"}}})
+	workers.Of(a.Loop()).Configure(workers.Options{Workers: 1}, workers.Options{})
+	gate := make(chan struct{})
+	wait := func(context.Context) error { <-gate; return nil }
+	a.Get("/work", func(c *app.Ctx) error {
+		for range 3 {
+			workers.DoCPU(c, wait)
+		}
+		for range 1200 {
+			workers.DoIO(c, wait)
+		}
+		return c.Text(200, "started")
+	})
+	b.Open(t, "http://"+serve(t, a)+"/_loop")
+	release := sync.OnceFunc(func() { close(gate) })
+	defer release()
+
+	shows(t, b, "#budget", "No heavy work")
+	b.Click(t, "#rows button")
+	shows(t, b, "#budget .name", "GET /work")
+	shows(t, b, "#budget small", "job 1 running, 2 queued")
+	b.WaitFor(t, `parseInt(document.querySelector("#budget b").textContent) > 0`)
+	shows(t, b, "#workers", "1,200 of 9,000 busy")
+	shows(t, b, "#workers", "and 1,197 more")
+	release()
+	shows(t, b, "#budget small", "job 0 running, 0 queued")
 }
 
 func testReplay(t *testing.T, b *browsertest.Browser) {

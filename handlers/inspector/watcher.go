@@ -25,8 +25,8 @@ type watcher struct {
 	untrace func()
 	expiry  *time.Timer
 	asked   time.Time
-	history []loop.Stats // about one a second, oldest first, and none older than the window
-	left    *trace       // a recording whose page went away, for the next to fetch
+	history []snapshot // about one a second, oldest first, and none older than the window
+	left    *trace     // a recording whose page went away, for the next to fetch
 }
 
 type watcherKey struct{}

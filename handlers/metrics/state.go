@@ -56,9 +56,18 @@ func (s *state) Collect(ch chan<- prometheus.Metric) {
 		}
 	}
 
+	for _, u := range workers.Of(l).Budget() {
+		use := out.with("route", u.Route).with("kind", u.Kind)
+		use.counter("cpu_budget_seconds_total", "Time for which work has held places in the CPU budget.", u.Time.Seconds())
+		use.gauge("cpu_budget_running", "Places in the CPU budget that work holds now.", float64(u.Running))
+		use.gauge("cpu_budget_queued", "Work that waits for a place in the CPU budget.", float64(u.Queued))
+	}
+
 	a := s.app.Stats()
 	out.gauge("requests_in_flight", "Requests in flight, not counting those of off-loop routes.", float64(a.Requests))
 	out.gauge("buffered_body_bytes", "Memory that holds request bodies.", float64(a.BufferedBytes))
+	out.gauge("unsent_body_bytes", "Memory that holds responses over 16 KiB that wait to be sent.", float64(a.UnsentBytes))
+	out.gauge("background_requests", "Requests that have been answered, and whose work runs on.", float64(a.Background))
 	out.gauge("streams", "Requests whose response or body is streaming, not counting events.", float64(a.Streams))
 	out.counter("dropped_log_lines_total", "Lines that the log's output was too slow for.", float64(a.DroppedLogs))
 }

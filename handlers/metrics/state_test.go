@@ -51,3 +51,44 @@ func TestDelayIsASummaryOfMilliseconds(t *testing.T) {
 		t.Error("it is missing")
 	})
 }
+
+func TestBudgetIsShownByRouteAndKind(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := app.New(app.Config{LogLevel: "off"})
+		workers.Of(a.Loop()).Configure(workers.Options{Workers: 1}, workers.Options{})
+		registry := metrics.New(a)
+		gate := make(chan struct{})
+		defer close(gate)
+		a.Get("/work", func(c *app.Ctx) error {
+			for range 3 {
+				workers.DoCPU(c, func(context.Context) error { <-gate; return nil })
+			}
+			return c.Text(200, "started")
+		})
+		apptest.Start(t, a).Get("/work")
+		time.Sleep(2 * time.Second)
+
+		families, _ := registry.Gather()
+		got := map[string]float64{}
+		for _, f := range families {
+			for _, m := range f.GetMetric() {
+				name := f.GetName()
+				for _, label := range m.GetLabel() {
+					name += "," + label.GetValue()
+				}
+				got[name] = m.GetGauge().GetValue() + m.GetCounter().GetValue()
+			}
+		}
+		for name, want := range map[string]float64{
+			"cpu_budget_seconds_total,job,GET /work": 2,
+			"cpu_budget_running,job,GET /work":       1,
+			"cpu_budget_queued,job,GET /work":        2,
+			"background_requests":                    1,
+			"unsent_body_bytes":                      0,
+		} {
+			if value, ok := got["oneloop_"+name]; !ok || value != want {
+				t.Errorf("%s is %v (present: %v), want %v", name, value, ok, want)
+			}
+		}
+	})
+}

@@ -55,7 +55,7 @@ function drawBoard({ pools, work, events, counts, now, room, moved, blocked }) {
     const shown = all.slice(0, limit);
     const hidden = all.slice(limit).find((event) => event.work === moved);
     if (hidden && limit > 0) shown[limit - 1] = hidden;
-    return [...shown.map(draw), ...(size > shown.length ? [el("li", "more", `and ${(size - shown.length).toLocaleString("en")} more`)] : [])];
+    return [...shown.map(draw), ...(size > shown.length ? [el("li", "more", `and ${grouped(size - shown.length)} more`)] : [])];
   };
   const fill = (id, items, figure) => {
     $(`#${id} ol`).replaceChildren(...items);
@@ -63,7 +63,7 @@ function drawBoard({ pools, work, events, counts, now, room, moved, blocked }) {
   };
 
   for (const place of ["timers", "tasks", "microtasks", "awaiting"]) {
-    fill(place, front(at(place), total(place), room), total(place).toLocaleString("en"));
+    fill(place, front(at(place), total(place), room), grouped(total(place)));
   }
   const holder = at("running").length ? at("running").map(draw) : [el("li", "vacant", "free")];
   fill("running", [...holder, ...front(at("calling").toReversed(), total("calling"), room - 1)], blocked ? "BLOCKED" : "");
@@ -72,12 +72,13 @@ function drawBoard({ pools, work, events, counts, now, room, moved, blocked }) {
   const desks = [];
   for (const pool of pools) {
     const busy = at(`worker:${pool.name}`).toSorted((a, b) => a.worker - b.worker);
+    const running = total(`worker:${pool.name}`);
     const backlog = `backlog:${pool.name}`;
     const squares = Array.from({ length: pool.workers <= 16 ? pool.workers : 0 },
       (_, i) => el("i", busy.some((event) => event.worker === i + 1) ? "busy" : ""));
-    desks.push(el("li", "pool", el("b", "", pool.name), ` ${busy.length} of ${pool.workers} busy `, ...squares));
-    desks.push(...busy.map(draw));
-    if (total(backlog)) desks.push(el("li", "pool", `${total(backlog)} queued for ${pool.name}`), ...front(at(backlog), total(backlog), room));
+    desks.push(el("li", "pool", el("b", "", pool.name), ` ${grouped(running)} of ${grouped(pool.workers)} busy `, ...squares));
+    desks.push(...front(busy, running, squares.length || room));
+    if (total(backlog)) desks.push(el("li", "pool", `${grouped(total(backlog))} queued for ${pool.name}`), ...front(at(backlog), total(backlog), room));
   }
   if (total("outside")) desks.push(el("li", "pool", "other goroutines"), ...front(at("outside"), total("outside"), room));
   fill("workers", desks);

@@ -30,6 +30,7 @@ function drawLive(view, probing) {
   if (!probing) addSample({ at: performance.now(), ms: view.delay_ms });
   drawWaterfall(view.requests);
   drawRoutes(view.routes);
+  drawBudget(view.budget);
   drawStalls(view.stalls);
 
   recording = view.recording;

@@ -1,5 +1,5 @@
 
-// The three panels under the live board.
+// The panels under the live board.
 
 const WATERFALL_ROWS = 8;
 
@@ -66,6 +66,14 @@ function drawRoutes(routes) {
     el("span", "name", r.name), el("b", "", duration(r.loop_ms)),
     el("span", "bar", sized("loop", r.loop_ms / Math.max(routes[0].loop_ms, 10))), el("small", "", count(r.turns, "turn"))));
   $("#routes ol").replaceChildren(...(rows.length ? rows : [el("li", "none", "Nothing has run.")]));
+}
+
+function drawBudget(uses) {
+  const rows = uses.map((u) => el("li", "",
+    el("span", "name", u.route), el("b", "", u.share > 0 && u.share < 0.005 ? "<1%" : `${(100 * u.share).toFixed(0)}%`),
+    el("small", "", el("em", "", u.kind), ` ${grouped(u.running)} running, ${grouped(u.queued)} queued`),
+    el("span", "bar", sized("share", u.share))));
+  $("#budget ol").replaceChildren(...(rows.length ? rows : [el("li", "none", "No heavy work.")]));
 }
 
 const stallRows = new Map(); // by route; kept, so that an open stack stays open and text can be selected

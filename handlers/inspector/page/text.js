@@ -18,7 +18,8 @@ function duration(ms) {
   return `${ms.toFixed(ms < 0.1 ? 2 : 1)} ms`;
 }
 
-const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+const grouped = (n) => n.toLocaleString("en");
+const count = (n, noun) => `${grouped(n)} ${noun}${n === 1 ? "" : "s"}`;
 const lastPart = (path) => path.slice(path.lastIndexOf("/") + 1);
 const fileLine = (frame) => `${lastPart(frame.file)}:${frame.line}`;
 
