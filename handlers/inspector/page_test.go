@@ -94,7 +94,7 @@ func testFreeze(t *testing.T, b *browsertest.Browser) {
 	b.Click(t, "#rows button")
 	shows(t, b, "#tasks h2 b", "4") // with the holder, five of the browser's six connections
 	shows(t, b, "#stalls .ongoing", "<-gate // <b>held</b>")
-	shows(t, b, "#routes li", "GET /freeze")
+	shows(t, b, "#routes li", "/freeze")
 	for _, figure := range []string{"#delay", "#worst"} {
 		read := fmt.Sprintf("document.querySelector(%q).textContent", figure)
 		b.WaitFor(t, fmt.Sprintf("%s !== %q", read, browsertest.Eval[string](t, b, read)))
@@ -136,13 +136,13 @@ func testBusyPools(t *testing.T, b *browsertest.Browser) {
 
 	shows(t, b, "#budget", "No heavy work")
 	b.Click(t, "#rows button")
-	shows(t, b, "#budget .name", "GET /work")
-	shows(t, b, "#budget small", "job 1 running, 2 queued")
+	shows(t, b, "#budget .name", "/work")
+	shows(t, b, "#budget li", "job 1 running, 2 queued")
 	b.WaitFor(t, `parseInt(document.querySelector("#budget b").textContent) > 0`)
 	shows(t, b, "#workers", "1,200 of 9,000 busy")
 	shows(t, b, "#workers", "and 1,197 more")
 	release()
-	shows(t, b, "#budget small", "job 0 running, 0 queued")
+	shows(t, b, "#budget li", "job 0 running, 0 queued")
 }
 
 func testReplay(t *testing.T, b *browsertest.Browser) {

@@ -19,7 +19,7 @@ function byPlace(events) {
 
 function chip(event, work, now) {
   const onServer = work.route && work.route !== "main";
-  const title = onServer ? work.route.replace(/^GET /, "") : work.source ? functionName(work.source) : nameOf(work);
+  const title = work.source ? functionName(work.source) : nameOf(work);
   const frame = event.site ?? work.source;
   const line = frame && (!onServer || event.site || event.pool);
   const age = now - event.ms;
@@ -27,7 +27,7 @@ function chip(event, work, now) {
   if (event.to === "timers") time = `in ${duration(event.due_ms - now)}`;
 
   const node = el("li", `chip ${event.to}`,
-    onServer ? el("span", "name path", el("bdi", "", title)) : el("span", "name", work.source && el("em", "", work.kind), title),
+    onServer ? routeName(work.route) : el("span", "name", work.source && el("em", "", work.kind), title),
     el("span", "detail",
       el("span", "", event.to === "calling" ? "caller " : "", line ? fileLine(frame) : work.kind),
       el("b", "", time)));

@@ -63,14 +63,14 @@ function drawWaterfall(requests) {
 
 function drawRoutes(routes) {
   const rows = routes.map((r) => el("li", "",
-    el("span", "name", r.name), el("b", "", duration(r.loop_ms)),
+    routeName(r.name), el("b", "", duration(r.loop_ms)),
     el("span", "bar", sized("loop", r.loop_ms / Math.max(routes[0].loop_ms, 10))), el("small", "", count(r.turns, "turn"))));
   $("#routes ol").replaceChildren(...(rows.length ? rows : [el("li", "none", "Nothing has run.")]));
 }
 
 function drawBudget(uses) {
   const rows = uses.map((u) => el("li", "",
-    el("span", "name", u.route), el("b", "", u.share > 0 && u.share < 0.005 ? "<1%" : `${(100 * u.share).toFixed(0)}%`),
+    routeName(u.route), el("b", "", u.share > 0 && u.share < 0.005 ? "<1%" : `${(100 * u.share).toFixed(0)}%`),
     el("small", "", el("em", "", u.kind), ` ${grouped(u.running)} running, ${grouped(u.queued)} queued`),
     el("span", "bar", sized("share", u.share))));
   $("#budget ol").replaceChildren(...(rows.length ? rows : [el("li", "none", "No heavy work.")]));
@@ -87,7 +87,7 @@ function drawStalls(stalls) {
     routes.set(stall.route, { stall, traced: stall.stack.length ? stall : earlier?.traced });
   }
   const rows = [...routes].reverse().map(([route, { stall, traced }]) => {
-    const row = stallRows.get(route) ?? el("li", "", el("p", "", el("span", "name", route), el("b")), el("small"), el("div"));
+    const row = stallRows.get(route) ?? el("li", "", el("p", "", routeName(route), el("b")), el("small"), el("div"));
     row.className = stall.ended ? "" : "ongoing";
     const put = (node, text) => node.textContent === text || (node.textContent = text);
     put(row.querySelector("b"), duration(stall.duration_ms));

@@ -38,6 +38,11 @@ function nameOf(work) {
   return work.route ? `${work.kind} (${work.route})` : work.kind;
 }
 
+// routeName leaves out GET, and is cut at its start if it is too long.
+function routeName(route) {
+  return el("span", "name path", el("bdi", "", route.replace(/^GET /, "")));
+}
+
 function tell(selector, message) {
   $(selector).textContent = message;
   $(selector).hidden = !message;
