@@ -22,7 +22,7 @@ func TestEveryButtonHasARoute(t *testing.T) {
 			t.Errorf("%s %s: got %v, which allows %q", b.Method, b.Path, res, allowed)
 		}
 	}
-	if res := client.Get("/_loop"); res.Status != http.StatusForbidden {
+	if res := client.WithHeader("X-Forwarded-For", "203.0.113.7").Get("/_loop"); res.Status != http.StatusForbidden {
 		t.Errorf("a client that is not local got %v", res)
 	}
 }
