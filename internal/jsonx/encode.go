@@ -5,6 +5,7 @@
 // encoding/json. The differences from that package are these:
 //
 //   - A nil slice is written as [] and a nil map as {}.
+//   - A struct with only unexported fields is an error to write, not {}.
 //   - A number decoded into an interface is a [encoding/json.Number], so it
 //     keeps its digits.
 //   - A byte-order mark is accepted, and so are 1.0 and 1e3 for an integer.
@@ -33,7 +34,8 @@ import (
 //
 // Map keys are sorted, invalid UTF-8 becomes U+FFFD, and <, >, &, U+2028 and
 // U+2029 are escaped, so the output is safe inside a script element. NaN, an
-// infinity and a value that contains itself are errors.
+// infinity, a value that contains itself and a struct with only unexported
+// fields are errors, which name the value's path.
 func Append(dst []byte, v any) ([]byte, error) {
 	if out, ok := appendAny(dst, v, 0); ok {
 		return out, nil
@@ -90,7 +92,12 @@ func appendGeneral(dst []byte, v any) ([]byte, error) {
 	*buf = bytes.Buffer{}
 	bufferHeads.Put(buf)
 	if err != nil {
-		return dst, fmt.Errorf("encode JSON: %w", err)
+		return dst, encodeError(failingPath(v), err)
+	}
+	if bytes.Contains(out[len(dst):], []byte("{}")) {
+		if t, at := findUnexported(reflect.ValueOf(v)); t != nil {
+			return dst, encodeError(at, fmt.Errorf("%v has no exported fields", t))
+		}
 	}
 	return out, nil
 }

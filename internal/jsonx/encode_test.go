@@ -6,6 +6,7 @@ import (
 	"math"
 	"net/netip"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -150,5 +151,38 @@ func TestEncoder(t *testing.T) {
 	}
 	if got, err := jsonx.Encoder[any]()(nil, new(any(shout("hi")))); err != nil || string(got) != `"HI"` {
 		t.Errorf("an interface gave %s, %v", got, err)
+	}
+}
+
+func TestEncodingErrorsNameTheirPath(t *testing.T) {
+	type private struct{ n int }
+	type guarded struct {
+		sync.Mutex
+		hidden `json:"h"`
+		Value  any      `json:"value"`
+		Unset  private  `json:",omitzero"`
+		None   struct{} `json:"none"`
+		Nil    *private
+		Left   struct {
+			N int `json:"-"`
+		}
+	}
+	for want, v := range map[string]any{
+		`JSON: errors.errorString has no exported fields`:   errBroken,
+		`at "/error": errors.errorString has no exported`:   map[string]any{"error": errBroken},
+		`at "/0": jsonx_test.private has no exported`:       []private{{1}},
+		`at "/value/1": jsonx_test.private has no exported`: &guarded{Value: []any{1, &private{}}},
+		`at "/1/score"`:    []row{{}, {Score: math.NaN()}},
+		`at "/value/a/0"`:  &guarded{Value: map[string]any{"a": []any{broken{}}}},
+		`at "/value/2"`:    &guarded{Value: []any{1, []int{2}, make(chan int)}},
+		`at "/a~1b/value"`: map[string]*guarded{"a/b": {Value: math.Inf(1)}},
+	} {
+		if got, err := jsonx.Append(nil, v); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %s, %v; want %s", got, err, want)
+		}
+	}
+	const want = `{"h":{"H":0},"value":"0001-01-01T00:00:00Z","none":{},"Nil":null,"Left":{}}`
+	if got, err := jsonx.Append(nil, &guarded{Value: time.Time{}}); err != nil || string(got) != want {
+		t.Errorf("got %s, %v", got, err)
 	}
 }

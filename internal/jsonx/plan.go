@@ -74,7 +74,7 @@ func compile(t reflect.Type, outer []reflect.Type) *plan {
 			return p
 		}
 	case p.kind == reflect.Struct:
-		if p.compileFields(t, append(outer, t)) {
+		if p.compileFields(t, append(outer, t)) && (p.fields != nil || exposureOf(t) == exposed) {
 			return p
 		}
 	}

@@ -68,7 +68,6 @@ func TestStructsThatTheStandardLibraryAccepts(t *testing.T) {
 			*Right `json:",omitempty"`
 			hidden `json:"h"`
 		}{"open", Left{1, 2}, &Right{3, 4}, hidden{5}},
-		"nothing exported":    &[]struct{ a int }{{1}},
 		"one name twice":      tagged("a", 1, "a", 2, "b", 3),
 		"misspelt options":    tagged("a,omitEmpty", 0, "b,", 2, "c, omitempty", 0, "d,omitempty,omitempty", 4, "-,", 5),
 		"meaningless quoting": tagged("a,string", []int{1}, "b,string", Left{1, 2}, "c,string", time.Unix(1, 0).UTC()),
