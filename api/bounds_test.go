@@ -62,3 +62,33 @@ func TestDecodingStopsAtAMaxRule(t *testing.T) {
 		}
 	}
 }
+
+type branch struct {
+	N    int      `json:"n" validate:"required"`
+	Kids []branch `json:"k"`
+}
+
+// deepBody has many good values at the bottom of a deep tree, and then last.
+func deepBody(depth, width int, last string) string {
+	return strings.Repeat(`{"n":1,"k":[`, depth) + strings.Repeat(`{"n":1},`, width) + last + strings.Repeat("]}", depth)
+}
+
+func TestAMisfitHidesOnlyItsOwnRules(t *testing.T) {
+	a, r := newAPI()
+	api.Post(r, "/", ignore[branch])
+	res := apptest.Start(t, a).Post("/", deepBody(100, 1, `{"n":"x"},{"n":0}`)) // too deep for their names to differ
+	if got := apptest.JSON[app.Problem](res).Fields; len(got) != 2 || got[0].Reason == got[1].Reason {
+		t.Errorf("got %v", got)
+	}
+}
+
+func BenchmarkDeepMisfit(b *testing.B) {
+	a, r := newAPI()
+	api.Post(r, "/", ignore[branch])
+	client, body := apptest.Start(b, a), deepBody(250, 110_000, `{"n":"x"}`)
+	for b.Loop() {
+		if res := client.Post("/", body); res.Status != 422 {
+			b.Fatal(res)
+		}
+	}
+}

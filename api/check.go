@@ -25,7 +25,7 @@ type checker struct {
 	types   *types
 	path    []step
 	faults  []app.FieldError
-	misfits []app.FieldError // of the wrong type, so that their rules say nothing useful
+	misfits [][]step // of the wrong type, so that their rules say nothing useful
 
 	rows    bool  // it checks streamed rows, and fills their empty fields with defaults
 	row     int64 // from 1
@@ -48,7 +48,7 @@ func (k *checker) full() bool { return len(k.faults) > maxFaults }
 // here returns a fault, with no reason, at the value that path leads to.
 func (k *checker) here() app.FieldError {
 	at := app.FieldError{In: inBody, Row: k.row}
-	name := make([]byte, 0, 2*maxNameLen) // after a misfit, every value is named, so this must be cheap
+	name := make([]byte, 0, 2*maxNameLen)
 	for _, s := range k.path {
 		if len(name) > maxNameLen {
 			break
@@ -61,10 +61,9 @@ func (k *checker) here() app.FieldError {
 			if at.In = cmp.Or(s.field.in, at.In); s.field.name != "" {
 				name = append(append(name, '.'), s.field.name...)
 			}
-		case s.key.Kind() == reflect.String: // which may be megabytes long, and so is not copied
-			name = append(append(name, '.'), s.key.String()[:min(s.key.Len(), maxNameLen)]...)
 		case s.key.IsValid():
-			name = append(append(name, '.'), fmt.Sprint(s.key)...)
+			key := s.keyText() // which may be megabytes long
+			name = append(append(name, '.'), key[:min(len(key), maxNameLen)]...)
 		default:
 			name = append(strconv.AppendInt(append(name, '['), int64(s.index), 10), ']')
 		}
@@ -80,7 +79,7 @@ func (k *checker) here() app.FieldError {
 func (k *checker) misfit(reason string) {
 	if reason != "" && !k.full() {
 		k.fault(reason)
-		k.misfits = append(k.misfits, k.here())
+		k.misfits = append(k.misfits, slices.Clone(k.namedPath()))
 	}
 }
 
@@ -93,7 +92,47 @@ func (k *checker) fault(reason string) {
 	k.faults = append(k.faults, fault)
 }
 
-func (k *checker) atMisfit() bool { return k.misfits != nil && slices.Contains(k.misfits, k.here()) }
+// namedPath is path without the field Body, which decoding does not enter.
+func (k *checker) namedPath() []step {
+	if len(k.path) > 0 && k.path[0].field != nil && k.path[0].field.name == "" {
+		return k.path[1:]
+	}
+	return k.path
+}
+
+func (k *checker) atMisfit() bool { return slices.ContainsFunc(k.misfits, k.isAt) }
+
+// isAt compares from the end, where paths differ soonest, since it is asked about every value.
+func (k *checker) isAt(path []step) bool {
+	here := k.namedPath()
+	if len(path) != len(here) {
+		return false
+	}
+	for i := len(path) - 1; i >= 0; i-- {
+		if !path[i].equals(here[i]) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s step) equals(other step) bool {
+	switch {
+	case s.field != nil && other.field != nil:
+		return s.field.name == other.field.name && s.field.in == other.field.in
+	case s.key.IsValid() && other.key.IsValid():
+		return s.keyText() == other.keyText() // a misfit has its key as it was sent
+	default:
+		return s == other
+	}
+}
+
+func (s step) keyText() string {
+	if s.key.Kind() == reflect.String {
+		return s.key.String()
+	}
+	return fmt.Sprint(s.key)
+}
 
 // descend checks what is inside v. Its own rules have been checked already.
 func (k *checker) descend(v reflect.Value, s *shape, r *rules) {
