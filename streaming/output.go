@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/oneloop-go/oneloop/loop"
 )
@@ -24,6 +25,9 @@ type output struct {
 	chunk    []byte // the last one taken
 	unsent   bool   // chunk is the first, which Open took
 	ended    bool   // shutdown has taken the last chunk
+
+	endMu sync.Mutex
+	end   func(dst []byte, empty bool) []byte // an encoder's, until the producer or shutdown has used it
 }
 
 // errStopping ends an endless body.
@@ -78,10 +82,25 @@ func (o *output) next() (chunk []byte, err error) {
 	}
 	o.ended = true
 	o.stop() // first, so that every row whose put has succeeded is in the rest
-	if chunk, err = o.rest(); errors.Is(err, context.Canceled) {
-		err = nil
+	o.endMu.Lock()
+	defer o.endMu.Unlock()
+	if chunk, err = o.rest(); err != nil && !errors.Is(err, context.Canceled) {
+		return chunk, err
 	}
-	return chunk, err
+	if o.end != nil {
+		chunk, o.end = o.end(chunk, false), nil // Open has taken a row
+	}
+	return chunk, nil
+}
+
+// addEnd adds what follows the last row, unless shutdown has sent that.
+func (o *output) addEnd(empty bool) {
+	o.endMu.Lock()
+	defer o.endMu.Unlock()
+	if o.end != nil {
+		o.add(o.end(nil, empty)...)
+		o.end = nil
+	}
 }
 
 func (o *output) stop() { o.cancel() }
@@ -100,6 +119,7 @@ func encoded[T any](rows Source[T], contentType, extension string, newEncoder fu
 		if err != nil {
 			return err
 		}
+		out.end = enc.end
 		var text []byte
 		first := true
 		err = rows.run(f, func(row *T) (err error) {
@@ -112,8 +132,8 @@ func encoded[T any](rows Source[T], contentType, extension string, newEncoder fu
 		if err == nil {
 			err = f.failure()
 		}
-		if err == nil && enc.end != nil {
-			out.add(enc.end(text[:0], first)...)
+		if err == nil {
+			out.addEnd(first)
 		}
 		return err
 	})
