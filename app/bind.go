@@ -13,7 +13,7 @@ import (
 	"github.com/oneloop-go/oneloop/workers"
 )
 
-// smallBody is the most that is parsed on the loop. It takes about as long as the trip
+// smallBody is the most that is parsed in place. It takes about as long as the trip
 // to a worker and back.
 const smallBody = 8 << 10
 
@@ -42,13 +42,22 @@ func parseBody[T any](c *Ctx, call string, parse func() (T, error)) (v T, err er
 	if c.req.route.streamsBody {
 		return v, errStreamedBody
 	}
-	if c.offLoop() {
-		v, err = parse()
-	} else if loop.MustHold(c, call); len(c.req.body) > smallBody {
-		v, err = workers.CPU(c, func(context.Context) (T, error) { return parse() }).Await(c)
-	} else if err = loop.Yield(c); err == nil {
-		v, err = parse()
+	onLoop := !c.offLoop()
+	if onLoop {
+		loop.MustHold(c, call)
 	}
+	if len(c.req.body) > smallBody {
+		return workers.Compute(c, func(context.Context) (T, error) { return zeroOnError(parse()) })
+	}
+	if onLoop {
+		if err := loop.Yield(c); err != nil {
+			return v, err
+		}
+	}
+	return zeroOnError(parse())
+}
+
+func zeroOnError[T any](v T, err error) (T, error) {
 	if err != nil {
 		var zero T
 		return zero, err

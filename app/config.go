@@ -36,8 +36,9 @@ type Config struct {
 	// MaxHeader limits the request line and headers together. More gets 431. Zero
 	// means 16 KiB.
 	MaxHeader Size `env:"MAX_HEADER"`
-	// MaxBuffered limits the bodies of all requests in flight together. More gets 503,
-	// unless it is 16 KiB or less. Zero means 256 MiB.
+	// MaxBuffered limits the bodies of all requests in flight together, and the values
+	// decoded from them. More gets 503, unless the body is 16 KiB or less and its value
+	// 64 KiB or less. Zero means 256 MiB.
 	MaxBuffered Size `env:"MAX_BUFFERED"`
 	// MaxUnsent limits the responses over 16 KiB that wait to be sent, together. More gets
 	// 503, or 507 if the request may have changed something. Zero means 256 MiB.

@@ -31,7 +31,7 @@ var (
 func (c *Ctx) Input() streaming.Input {
 	r := c.req
 	return streaming.NewInput(func(loop.Context) (streaming.Content, error) {
-		content := streaming.Content{Type: r.header("Content-Type"), Limit: int64(r.route.maxBody), FromClient: true}
+		content := streaming.Content{Type: r.header("Content-Type"), Limit: int64(r.route.maxBody), FromClient: true, Reserve: r.reserveDecoded}
 		switch {
 		case r.refusal != nil:
 			return content, r.refusal

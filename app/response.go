@@ -134,15 +134,15 @@ func (c *Ctx) JSON(status int, v any) (err error) {
 
 // JSONOwned answers with v, which it encodes on a worker, and awaits that. The caller
 // hands v over: nothing may change it, or anything it refers to, meanwhile. In an
-// [OffLoop] route it is the same as [Ctx.JSON].
+// [OffLoop] route it blocks instead.
 func (c *Ctx) JSONOwned(status int, v any) error {
-	if !c.req.writable("JSONOwned") || c.offLoop() {
-		return c.JSON(status, v)
+	if !c.req.writable("JSONOwned") {
+		return ErrEnded
 	}
 	// The job takes the room itself, or a busy loop would let finished bodies pile up uncounted.
 	r := c.req
 	var taken int64
-	encoded, err := workers.CPU(c, func(context.Context) ([]byte, error) {
+	encoded, err := workers.Compute(c, func(context.Context) ([]byte, error) {
 		encoded, err := jsonx.Append(nil, v)
 		if size := int64(len(encoded)); size > freeBody {
 			if !r.takeUnsent(size, 0) {
@@ -151,7 +151,7 @@ func (c *Ctx) JSONOwned(status int, v any) error {
 			taken = size
 		}
 		return encoded, err
-	}).Await(c)
+	})
 	if !r.writable("JSONOwned") {
 		c.App().unsent.give(taken)
 		return ErrEnded
