@@ -54,6 +54,15 @@ func postgresRoutes(a *app.App) error {
 		return err
 	}
 	a.Get("/postgres/users/{id}", userByID(queryUser(db)))
+	users := &loop.Loader[int64, work.User]{Fetch: func(t *loop.Task, ids []int64) (map[int64]work.User, error) {
+		rows, err := workers.QueryAll[work.User](t, db, work.SelectUsers+" where id = any($1)", ids).Await(t)
+		byID := make(map[int64]work.User, len(rows))
+		for _, user := range rows {
+			byID[user.ID] = user
+		}
+		return byID, err
+	}}
+	a.Get("/postgres/loader/{id}", userByID(users.Load))
 	return nil
 }
 
