@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/oneloop-go/oneloop/internal/sqlgate"
 	"github.com/oneloop-go/oneloop/internal/sqlscan"
@@ -26,17 +25,17 @@ var ErrOutcomeUnknown = errors.New("it is unknown whether the write was committe
 // The arguments are copied before it returns, apart from what a struct's unexported fields refer to.
 func QueryOne[T any](c loop.Context, db *sql.DB, query string, args ...any) *loop.Promise[T] {
 	loop.MustHold(c, "workers.QueryOne")
-	return statement(c, db, sqlgate.MayWrite(query), args, func(ctx context.Context, args []any) (T, error) {
-		return ScanOne[T](ctx, db, query, args...)
-	})
+	return statement[T]{query, args, func(ctx context.Context, on executor, query string, args []any) (T, error) {
+		return ScanOne[T](ctx, on, query, args...)
+	}}.start(c, db, sqlgate.MayWrite(query))
 }
 
 // QueryAll is [QueryOne] for every row. They are all held in memory, so bound the query, or stream it.
 func QueryAll[T any](c loop.Context, db *sql.DB, query string, args ...any) *loop.Promise[[]T] {
 	loop.MustHold(c, "workers.QueryAll")
-	return statement(c, db, sqlgate.MayWrite(query), args, func(ctx context.Context, args []any) ([]T, error) {
-		return ScanAll[T](ctx, db, query, args...)
-	})
+	return statement[[]T]{query, args, func(ctx context.Context, on executor, query string, args []any) ([]T, error) {
+		return ScanAll[T](ctx, on, query, args...)
+	}}.start(c, db, sqlgate.MayWrite(query))
 }
 
 // Exec runs a statement, and gives the number of rows that it changed. Its arguments are copied
@@ -44,15 +43,18 @@ func QueryAll[T any](c loop.Context, db *sql.DB, query string, args ...any) *loo
 //
 // A driver cannot say whether an interrupted write took place. So one that has begun is
 // interrupted only if it is still running a second after its cancellation.
+//
+// On a database from sqlite.Open, writes that are waiting share a commit. Each has the result that it
+// would have alone, and its promise settles after the commit.
 func Exec(c loop.Context, db *sql.DB, query string, args ...any) *loop.Promise[int64] {
 	loop.MustHold(c, "workers.Exec")
-	return statement(c, db, true, args, func(ctx context.Context, args []any) (int64, error) {
-		result, err := db.ExecContext(ctx, query, args...)
+	return statement[int64]{query, args, func(ctx context.Context, on executor, query string, args []any) (int64, error) {
+		result, err := on.ExecContext(ctx, query, args...)
 		if err != nil {
 			return 0, err
 		}
 		return result.RowsAffected()
-	})
+	}}.start(c, db, true)
 }
 
 // Tx runs a whole transaction as one job. Call it on the loop; job runs off it, and must use tx
@@ -164,32 +166,6 @@ func scan[T any](ctx context.Context, q Querier, query string, args []any, first
 		return nil, err
 	}
 	return all, nil
-}
-
-// writeGrace is how long a cancelled write may still take.
-const writeGrace = time.Second
-
-// statement queues a job that runs one statement outside any transaction.
-func statement[T any](c loop.Context, db *sql.DB, writes bool, args []any, run func(context.Context, []any) (T, error)) *loop.Promise[T] {
-	args, err := sqlscan.Snapshot(args)
-	if err != nil {
-		return loop.Reject[T](c, err)
-	}
-	return databaseJob(c, databaseOf(c, db), writes, func(ctx context.Context) (T, error) {
-		if !writes {
-			return run(ctx, args)
-		}
-		patient, interrupt := context.WithCancel(context.WithoutCancel(ctx))
-		defer interrupt()
-		defer context.AfterFunc(ctx, func() {
-			select {
-			case <-time.After(writeGrace):
-				interrupt()
-			case <-patient.Done():
-			}
-		})()
-		return run(patient, args)
-	})
 }
 
 // asCancellation makes a cancelled job's failure match its context's error. Drivers have errors of

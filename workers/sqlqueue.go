@@ -37,6 +37,7 @@ func (d database) destination(writes bool) destination {
 		to.id, to.limit = sqliteWriter{d.DB}, 1
 	default: // its queries compute in this process, so more of them would only crowd out the loop
 		to.quick = max(d.pools.CPU.width(), 2)
+		to.limit = max(to.limit-1, 1) // long ones must leave the writer a connection
 	}
 	return to
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -120,5 +121,27 @@ func TestWrappedPostgresHasManyWriters(t *testing.T) {
 		wantErr(t, "transactions that overlap", loop.Join(c,
 			workers.DoTx(c, db, func(ctx context.Context, _ *sql.Tx) error { return gated(second)(ctx) }),
 			workers.DoTx(c, db, func(context.Context, *sql.Tx) error { close(second); return nil })), nil)
+	})
+}
+
+func TestManyShortStatementsCanBeCancelled(t *testing.T) {
+	db := sqltest.SQLite(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	key := onReach(t, "", func() error { cancel(); return nil })
+	_, err := db.ExecContext(ctx, "select reached($1);"+strings.Repeat("select 1, 2, 3, 4, 5, 6;", 1000)+"create table late (n)", key)
+	wantErr(t, "the statements", err, context.Canceled)
+	sqltest.Exec(t, db, "create table late (n)")
+}
+
+func TestLongSQLiteReadsLeaveTheWriterAConnection(t *testing.T) {
+	withLog(t, func(c *loop.Task, db *sql.DB) {
+		db.SetMaxOpenConns(2)
+		inner, cancel := loop.WithCancel(c)
+		reads := loop.All(c, workers.QueryAll[int](inner, db, endlessQuery), workers.QueryAll[int](inner, db, endlessQuery))
+		for i := range 3 {
+			wantErr(t, "a write", workers.Exec(c, db, insertLog, i).Err(c), nil)
+		}
+		cancel()
+		wantErr(t, "the reads", reads.Err(c), context.Canceled)
 	})
 }

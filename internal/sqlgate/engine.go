@@ -16,6 +16,8 @@ type Engine struct {
 	SQLite bool
 	// WatchesContext means that the driver obeys a context that [Unwatched] hides.
 	WatchesContext bool
+	// CanShare, if not nil, reports whether a query may run in a [SharedTx].
+	CanShare func(query string) bool
 }
 
 // A Database is what is known of one *sql.DB. Any goroutine may use it.

@@ -6,10 +6,6 @@ import (
 	"database/sql"
 	"fmt"
 	"reflect"
-	"strings"
-	"sync"
-
-	"github.com/oneloop-go/oneloop/internal/columns"
 )
 
 // A Reader reads the rows of one query as values of T: a struct, a single value or a workers.Row.
@@ -28,7 +24,8 @@ func New[T any](rows *sql.Rows) (*Reader[T], error) {
 	if err != nil {
 		return nil, closedBy(rows, err)
 	}
-	r := &Reader[T]{rows: rows, names: names, raw: make([]any, len(names)), dests: make([]any, len(names))}
+	both := make([]any, 2*len(names))
+	r := &Reader[T]{rows: rows, names: names, raw: both[:len(names)], dests: both[len(names):]}
 	for i := range r.raw {
 		r.dests[i] = &r.raw[i]
 	}
@@ -68,25 +65,25 @@ func closedBy(rows *sql.Rows, err error) error {
 }
 
 func (r *Reader[T]) planFields(row reflect.Value) error {
-	targets, err := targetsOf(row, r.names)
+	p, err := planFor(row.Type(), r.names)
 	if err != nil {
 		return err
 	}
-	setters := make([]setter, len(targets))
-	for i, target := range targets {
-		if setters[i] = setterFor(target.Type()); setters[i] == nil {
-			return fmt.Errorf("sql: column %q cannot be read into %s, which is no sql.Scanner", r.names[i], target.Type())
+	fields := make([]field, len(p.targets))
+	for i, to := range p.targets {
+		if fields[i] = (field{row, to.set}); len(to.index) > 0 {
+			fields[i].dst = row.FieldByIndex(to.index)
 		}
-		if t := target.Type(); isSlice(t) || t.Kind() == reflect.Interface {
-			if setters[i], err = r.planArray(i, t, setters[i]); err != nil {
+		if to.array {
+			if fields[i].set, err = r.planArray(i, to.t, to.set); err != nil {
 				return err
 			}
 		}
 	}
 	r.fill = func() error {
-		for i, set := range setters {
-			if err := set(targets[i], r.raw[i]); err != nil {
-				return fmt.Errorf("sql: reading column %q into %s: %w", r.names[i], targets[i].Type(), err)
+		for i, f := range fields {
+			if err := f.set(f.dst, r.raw[i]); err != nil {
+				return fmt.Errorf("sql: reading column %q into %s: %w", r.names[i], f.dst.Type(), err)
 			}
 		}
 		return nil
@@ -94,46 +91,8 @@ func (r *Reader[T]) planFields(row reflect.Value) error {
 	return nil
 }
 
-// targetsOf returns the part of row that each column goes to.
-func targetsOf(row reflect.Value, names []string) ([]reflect.Value, error) {
-	t := row.Type()
-	if len(names) == 1 && setterFor(t) != nil {
-		return []reflect.Value{row}, nil
-	}
-	if t.Kind() != reflect.Struct || t == timeType {
-		return nil, fmt.Errorf("sql: the columns (%s) cannot be read into %s; use a struct or workers.Row", strings.Join(names, ", "), t)
-	}
-	fields := fieldsOf(t)
-	targets := make([]reflect.Value, len(names))
-	taken := make(map[string]bool, len(names))
-	for i, name := range names {
-		key := columns.Fold(name)
-		switch matches := fields[key]; {
-		case len(matches) == 0:
-			return nil, fmt.Errorf("sql: %s has no field for column %q; add one, or rename the column with AS", t, name)
-		case len(matches) > 1:
-			return nil, fmt.Errorf("sql: %s has %d fields for column %q; tell them apart with db tags", t, len(matches), name)
-		case taken[key]:
-			return nil, fmt.Errorf("sql: the result has two columns named %q; rename one with AS", name)
-		default:
-			targets[i], taken[key] = row.FieldByIndex(matches[0].Index), true
-		}
-	}
-	return targets, nil
-}
-
-var fieldCache sync.Map // of fieldsOf
-
-// fieldsOf groups a struct's columns by their folded names.
-func fieldsOf(t reflect.Type) map[string][]columns.Column {
-	if cached, ok := fieldCache.Load(t); ok {
-		return cached.(map[string][]columns.Column)
-	}
-	fields := map[string][]columns.Column{}
-	for _, c := range columns.Of(t, "db", true) {
-		key := columns.Fold(c.Name)
-		fields[key] = append(fields[key], c)
-	}
-	fieldCache.Store(t, fields)
-	return fields
+// A field is a target in one Reader's row.
+type field struct {
+	dst reflect.Value
+	set setter
 }

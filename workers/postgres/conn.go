@@ -85,6 +85,7 @@ func (c *conn) ResetSession(ctx context.Context) error {
 }
 
 func (c *conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+	ctx = sqlgate.Watched(ctx)
 	if len(args) == 0 { // pgx prepares nothing, and there may be several statements
 		return write(c, func() (driver.Result, error) { return c.pgxConn.ExecContext(ctx, query, nil) })
 	}
@@ -92,6 +93,7 @@ func (c *conn) ExecContext(ctx context.Context, query string, args []driver.Name
 }
 
 func (c *conn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+	ctx = sqlgate.Watched(ctx)
 	run := func() (driver.Rows, error) {
 		opened, err := current(ctx, c, c.pgxConn.QueryContext, query, args)
 		if err != nil {

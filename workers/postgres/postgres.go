@@ -46,7 +46,7 @@ func Open(url string) (*sql.DB, error) {
 	}
 	plain := stdlib.GetConnector(*config, stdlib.OptionResetSession(refuseCancelled))
 	db := sql.OpenDB(&connector{Connector: plain, arrayNames: map[uint32]string{}})
-	sqlgate.Declare(db, sqlgate.Engine{})
+	sqlgate.Declare(db, sqlgate.Engine{WatchesContext: true})
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
 	db.SetConnMaxIdleTime(5 * time.Minute)

@@ -45,6 +45,7 @@ type driverConn interface {
 	driver.QueryerContext
 	driver.SessionResetter
 	driver.Validator
+	sqlite.DBStatus
 	RegisterCommitHook(sqlite.CommitHookFn)
 	RegisterRollbackHook(sqlite.RollbackHookFn)
 }

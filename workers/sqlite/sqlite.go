@@ -67,7 +67,7 @@ func open(path string) (*sql.DB, error) {
 		return nil, err
 	}
 	db := sql.OpenDB(connector{plain, uri.String()})
-	sqlgate.Declare(db, sqlgate.Engine{SQLite: true, WatchesContext: true})
+	sqlgate.Declare(db, sqlgate.Engine{SQLite: true, WatchesContext: true, CanShare: canShare})
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
 	db.SetConnMaxIdleTime(5 * time.Minute)
