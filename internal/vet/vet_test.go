@@ -64,7 +64,8 @@ func TestRealProgramsHaveOnlyTheBlockingRoutes(t *testing.T) {
 		got = append(got, regexp.MustCompile(`.* blocks the loop: heavy\.(\w+) → .*`).ReplaceAllString(f.Message, "$1"))
 	}
 	slices.Sort(got)
-	want := []string{"cryptoBlocking", "diskBlocking", "jsonBlocking", "mixedBlocking", "rowsBlocking", "upstreamBlocking", "waitBlocking"}
+	// The mixed route has a finding for each of its two hashes.
+	want := []string{"cryptoBlocking", "diskBlocking", "jsonBlocking", "mixedBlocking", "mixedBlocking", "rowsBlocking", "upstreamBlocking", "waitBlocking"}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q\nwant %q", got, want)
 	}
