@@ -34,8 +34,11 @@ func withAccounts(t *testing.T, test func(t *testing.T, c *loop.Task, db *sql.DB
 	sqltest.Each(t, func(t *testing.T, db *sql.DB) {
 		sqltest.Exec(t, db, "create table accounts (id integer primary key, owner_name text not null, balance integer not null default 0)")
 		onLoop(t, func(c *loop.Task) { test(t, c, db) })
-		if n := db.Stats().InUse; n > 0 {
-			t.Errorf("%d connections are still in use", n)
+		// database/sql rolls back on a goroutine of its own if a transaction is cancelled as it begins.
+		for start := time.Now(); db.Stats().InUse > 0; time.Sleep(time.Millisecond) {
+			if time.Since(start) > 10*time.Second {
+				t.Fatalf("%d connections are still in use", db.Stats().InUse)
+			}
 		}
 	})
 }
