@@ -16,6 +16,7 @@ func (x *exchange) endScope() {
 	}
 	work := r.scope.End(nil)
 	if work == nil {
+		r.freeDecoded()
 		return
 	}
 	route, a := r.route, r.route.group.app
@@ -25,6 +26,7 @@ func (x *exchange) endScope() {
 	route.background.Add(1)
 	context.AfterFunc(work, func() {
 		a.buffered.give(body)
+		r.freeDecoded()
 		route.background.Add(-1)
 		if a.background.Add(-1) == 0 {
 			if done := a.backgroundDone.Load(); done != nil {

@@ -26,7 +26,7 @@ const smallBody = 8 << 10
 // or does not fit T, gives an [*Error] that says where.
 //
 // The value may take 32 times the body's length in memory, and 16 MiB more; past that the
-// error is a 413. It counts against [Config.MaxBuffered] until the request ends.
+// error is a 413. It counts against [Config.MaxBuffered] until the request and its background work end.
 func Bind[T any](c *Ctx) (T, error) {
 	return parseBody(c, "app.Bind", func() (v T, err error) {
 		err = c.req.decodeJSON(&v)

@@ -58,7 +58,7 @@ func TestDecodedValuesCountUntilTheirWorkEnds(t *testing.T) {
 	type wide []struct{ A, B [8]string }
 	row := "[" + strings.Repeat("{},", 4000) + "{}]" // 12 kB, and 1 MB once decoded
 	hold := func(c *app.Ctx, gate chan struct{}, err error) error {
-		_, _ = workers.DoIO(c, func(context.Context) error { <-gate; return nil }).Await(c)
+		workers.DoIO(c, func(context.Context) error { <-gate; return nil }) // runs on after the response
 		return err
 	}
 	bind := func(c *app.Ctx, gate chan struct{}) error {

@@ -32,6 +32,8 @@ type request struct {
 	values atomic.Pointer[keyed]
 	watch  watch
 
+	decoded atomic.Int64 // its values' share of App.buffered; negative once that is given back
+
 	refusal error // takes the handler's place, so that middleware sees it
 	inTask  bool  // stays set if runtime.Goexit ends the handler's task
 	onLoop  bool
