@@ -14,10 +14,10 @@ import (
 	"github.com/oneloop-go/oneloop/app"
 	"github.com/oneloop-go/oneloop/app/apptest"
 	"github.com/oneloop-go/oneloop/handlers"
-	"github.com/oneloop-go/oneloop/internal/sqltest"
 	"github.com/oneloop-go/oneloop/loop"
 	"github.com/oneloop-go/oneloop/streaming"
 	"github.com/oneloop-go/oneloop/workers"
+	"github.com/oneloop-go/oneloop/workers/sqltest"
 )
 
 func TestWritesThatAreNeverAwaitedAreStored(t *testing.T) {

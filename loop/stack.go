@@ -222,5 +222,5 @@ func isFramework(pkg string) bool {
 	if !ok || strings.HasSuffix(path, "_test") {
 		return false
 	}
-	return !strings.HasPrefix(path, "examples/") && !strings.HasPrefix(path, "internal/demo")
+	return !strings.HasPrefix(path, "examples/") && !strings.HasPrefix(path, "cmd/oneloop/internal/demo")
 }

@@ -19,10 +19,10 @@ import (
 	"github.com/oneloop-go/oneloop/app"
 	"github.com/oneloop-go/oneloop/app/apptest"
 	"github.com/oneloop-go/oneloop/internal/jsonx"
-	"github.com/oneloop-go/oneloop/internal/sqltest"
 	"github.com/oneloop-go/oneloop/loop"
 	"github.com/oneloop-go/oneloop/streaming"
 	"github.com/oneloop-go/oneloop/workers"
+	"github.com/oneloop-go/oneloop/workers/sqltest"
 )
 
 // naturals has no end, so a driver that did not stream would never give its first row.

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/oneloop-go/oneloop/internal/sqltest"
 	"github.com/oneloop-go/oneloop/workers"
+	"github.com/oneloop-go/oneloop/workers/sqltest"
 )
 
 func TestMigrate(t *testing.T) {

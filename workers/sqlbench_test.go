@@ -4,9 +4,9 @@ import (
 	"database/sql"
 	"testing"
 
-	"github.com/oneloop-go/oneloop/internal/sqltest"
 	"github.com/oneloop-go/oneloop/loop"
 	"github.com/oneloop-go/oneloop/workers"
+	"github.com/oneloop-go/oneloop/workers/sqltest"
 )
 
 // benchmarkSQL has 64 tasks share b.N calls, on each database.

@@ -19,10 +19,10 @@ import (
 
 	"modernc.org/sqlite"
 
-	"github.com/oneloop-go/oneloop/internal/sqltest"
 	"github.com/oneloop-go/oneloop/loop"
 	"github.com/oneloop-go/oneloop/workers"
 	opener "github.com/oneloop-go/oneloop/workers/sqlite"
+	"github.com/oneloop-go/oneloop/workers/sqltest"
 )
 
 // holdWriter keeps db's writes waiting until release is called.

@@ -16,9 +16,9 @@ import (
 
 	"modernc.org/sqlite"
 
-	"github.com/oneloop-go/oneloop/internal/sqltest"
 	"github.com/oneloop-go/oneloop/loop"
 	"github.com/oneloop-go/oneloop/workers"
+	"github.com/oneloop-go/oneloop/workers/sqltest"
 )
 
 // reached holds a function for each key, which the SQL function reached(key) calls. Its error fails the statement.

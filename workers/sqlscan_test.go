@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/oneloop-go/oneloop/internal/jsonx"
-	"github.com/oneloop-go/oneloop/internal/sqltest"
 	"github.com/oneloop-go/oneloop/workers"
+	"github.com/oneloop-go/oneloop/workers/sqltest"
 )
 
 var sampleTime = time.Date(2024, 2, 29, 23, 30, 1, 123456000, time.FixedZone("", -5*3600))

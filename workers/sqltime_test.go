@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/oneloop-go/oneloop/internal/sqltest"
 	"github.com/oneloop-go/oneloop/workers"
+	"github.com/oneloop-go/oneloop/workers/sqltest"
 )
 
 type event struct {

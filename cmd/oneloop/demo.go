@@ -9,8 +9,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/oneloop-go/oneloop/internal/demo"
-	"github.com/oneloop-go/oneloop/internal/loadcli"
+	"github.com/oneloop-go/oneloop/cmd/oneloop/internal/demo"
+	"github.com/oneloop-go/oneloop/cmd/oneloop/internal/load"
 )
 
 type demoCommand struct {
@@ -23,7 +23,7 @@ func (d *demoCommand) Run() error {
 	if err := demo.CheckNames(d.Scenario); err != nil {
 		return usageError{err}
 	}
-	files := loadcli.Files{JSON: d.JSON, HTML: d.HTML}
+	files := load.Files{JSON: d.JSON, HTML: d.HTML}
 	if err := files.Check(nil); err != nil {
 		return usageError{err}
 	}

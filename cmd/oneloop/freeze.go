@@ -15,7 +15,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/oneloop-go/oneloop/internal/loadcli"
+	"github.com/oneloop-go/oneloop/cmd/oneloop/internal/load"
 	"github.com/oneloop-go/oneloop/loadtest"
 	"github.com/oneloop-go/oneloop/loadtest/htmlreport"
 )
@@ -44,7 +44,7 @@ func (f *freezeCommand) Run(parsed *kong.Context) error {
 	ctx, stop := onInterrupt()
 	defer stop()
 
-	progress := loadcli.NewProgress(os.Stderr)
+	progress := load.NewProgress(os.Stderr)
 	opts.Progress = progress.Step
 	res, err := loadtest.FindFreeze(ctx, opts)
 	progress.Close()
@@ -55,7 +55,7 @@ func (f *freezeCommand) Run(parsed *kong.Context) error {
 	err = files.Save(res, func() htmlreport.Page {
 		return htmlreport.Freeze(res, htmlreport.FetchStalls(context.Background(), probedServer(opts), res.Baseline.Start))
 	})
-	loadcli.PrintFreeze(files.Text(), res)
+	load.PrintFreeze(files.Text(), res)
 	switch res.Verdict {
 	case loadtest.VerdictFreeze:
 		return errors.Join(err, errors.New("found a freeze"))
@@ -92,9 +92,9 @@ func (f *freezeCommand) options(parsed *kong.Context) (opts loadtest.FreezeOptio
 		return opts, err
 	}
 
-	reader := loadcli.Reader{Stdin: os.Stdin}
+	reader := load.Reader{Stdin: os.Stdin}
 	var urls []string
-	read := func(flag string, c loadcli.Curl) (loadtest.Request, error) {
+	read := func(flag string, c load.Curl) (loadtest.Request, error) {
 		req, err := reader.Request(c)
 		if err == nil {
 			err = errors.Unwrap(loadtest.Options{URL: req.URL, Method: req.Method, Header: req.Header, Rate: 1}.Validate())
@@ -105,7 +105,7 @@ func (f *freezeCommand) options(parsed *kong.Context) (opts loadtest.FreezeOptio
 		urls = append(urls, req.URL)
 		return req, nil
 	}
-	if opts.Probe, err = read("--probe", loadcli.Curl{URL: f.Probe, Headers: f.ProbeHeader}); err != nil {
+	if opts.Probe, err = read("--probe", load.Curl{URL: f.Probe, Headers: f.ProbeHeader}); err != nil {
 		return opts, err
 	}
 	reader.Base = opts.Probe.URL
@@ -122,13 +122,13 @@ func (f *freezeCommand) options(parsed *kong.Context) (opts loadtest.FreezeOptio
 	if err := opts.Validate(); err != nil {
 		return opts, errors.New(strings.TrimPrefix(err.Error(), "loadtest: "))
 	}
-	return opts, errors.Join(f.Shared.files().Check(reader.Files), loadcli.CheckHosts(net.DefaultResolver.LookupHost, urls...))
+	return opts, errors.Join(f.Shared.files().Check(reader.Files), load.CheckHosts(net.DefaultResolver.LookupHost, urls...))
 }
 
 // suspects gives each -X, -H and -d to the suspect before it, which takes the
 // order of the flags.
-func (f *freezeCommand) suspects(parsed *kong.Context) ([]loadcli.Curl, error) {
-	list := make([]loadcli.Curl, len(f.Suspect))
+func (f *freezeCommand) suspects(parsed *kong.Context) ([]load.Curl, error) {
+	list := make([]load.Curl, len(f.Suspect))
 	seen := map[string]int{}
 	for _, step := range parsed.Path {
 		if step.Flag == nil {

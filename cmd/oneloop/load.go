@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/oneloop-go/oneloop/internal/loadcli"
+	"github.com/oneloop-go/oneloop/cmd/oneloop/internal/load"
 	"github.com/oneloop-go/oneloop/loadtest"
 	"github.com/oneloop-go/oneloop/loadtest/htmlreport"
 )
@@ -29,8 +29,8 @@ type loadCommand struct {
 	Header []string `short:"H" sep:"none" placeholder:"'NAME: VALUE'" help:"A header. May be repeated."`
 	Data   []string `short:"d" sep:"none" placeholder:"TEXT|@FILE|@-" help:"The body, byte for byte, newlines included. As in curl, its Content-Type is application/x-www-form-urlencoded unless -H sets one."`
 
-	MaxP99    *time.Duration     `name:"max-p99" placeholder:"200ms" help:"Exit with 1 if any URL's p99 is above this, or if more requests fail than --max-errors allows (none by default)."`
-	MaxErrors loadcli.ErrorLimit `placeholder:"N|N%" help:"Exit with 1 if more than N requests fail, or more than N% of any URL's."`
+	MaxP99    *time.Duration  `name:"max-p99" placeholder:"200ms" help:"Exit with 1 if any URL's p99 is above this, or if more requests fail than --max-errors allows (none by default)."`
+	MaxErrors load.ErrorLimit `placeholder:"N|N%" help:"Exit with 1 if more than N requests fail, or more than N% of any URL's."`
 
 	Shared sharedFlags `embed:""`
 }
@@ -43,7 +43,7 @@ type sharedFlags struct {
 	HTML     string `name:"html" placeholder:"FILE" help:"Also write a page with charts to FILE."`
 }
 
-func (s sharedFlags) files() loadcli.Files { return loadcli.Files{JSON: s.JSON, HTML: s.HTML} }
+func (s sharedFlags) files() load.Files { return load.Files{JSON: s.JSON, HTML: s.HTML} }
 
 const (
 	defaultRate = 100
@@ -63,7 +63,7 @@ func (l *loadCommand) Run() error {
 	defer abandon()
 	context.AfterFunc(interrupt, func() { time.AfterFunc(interruptGrace, abandon) })
 
-	progress := loadcli.NewProgress(os.Stderr)
+	progress := load.NewProgress(os.Stderr)
 	progress.Step(plan(opts))
 	opts.Stop, opts.Observe = interrupt.Done(), progress.Observe
 	report, err := loadtest.RunAll(ctx, opts, urls...)
@@ -75,7 +75,7 @@ func (l *loadCommand) Run() error {
 		r.Interrupted = interrupt.Err() != nil
 	}
 
-	limits := loadcli.Limits{Errors: l.MaxErrors}
+	limits := load.Limits{Errors: l.MaxErrors}
 	if l.MaxP99 != nil {
 		limits.P99 = *l.MaxP99
 	}
@@ -90,7 +90,7 @@ func (l *loadCommand) Run() error {
 		}
 		return page
 	})
-	loadcli.PrintLoad(files.Text(), report)
+	load.PrintLoad(files.Text(), report)
 	return errors.Join(broken, err)
 }
 
@@ -109,7 +109,7 @@ func (l *loadCommand) options() (opts loadtest.Options, urls []string, err error
 		return opts, nil, err
 	}
 
-	reader := loadcli.Reader{Stdin: os.Stdin}
+	reader := load.Reader{Stdin: os.Stdin}
 	for _, raw := range l.URLs {
 		url, err := reader.URL(raw)
 		if err != nil {
@@ -117,7 +117,7 @@ func (l *loadCommand) options() (opts loadtest.Options, urls []string, err error
 		}
 		urls = append(urls, url)
 	}
-	req, err := reader.Request(loadcli.Curl{URL: urls[0], Method: l.Method, Headers: l.Header, Data: l.Data})
+	req, err := reader.Request(load.Curl{URL: urls[0], Method: l.Method, Headers: l.Header, Data: l.Data})
 	if err != nil {
 		return opts, nil, err
 	}
@@ -130,7 +130,7 @@ func (l *loadCommand) options() (opts loadtest.Options, urls []string, err error
 			return opts, nil, errors.Unwrap(err)
 		}
 	}
-	return opts, urls, errors.Join(l.Shared.files().Check(reader.Files), loadcli.CheckHosts(net.DefaultResolver.LookupHost, urls...))
+	return opts, urls, errors.Join(l.Shared.files().Check(reader.Files), load.CheckHosts(net.DefaultResolver.LookupHost, urls...))
 }
 
 // aboveZero refuses the zero that package loadtest would take for its default.

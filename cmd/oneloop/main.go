@@ -12,7 +12,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/oneloop-go/oneloop/internal/demo"
+	"github.com/oneloop-go/oneloop/cmd/oneloop/internal/demo"
 )
 
 const exitFailure, exitUsage = 1, 2

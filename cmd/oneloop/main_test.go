@@ -98,7 +98,7 @@ func TestTheDemoNamesTheGuiltyLine(t *testing.T) {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	for _, want := range []string{"GET /blocking/wait held the loop", "internal/demo/server/heavy.go:", "time.Since(start) < delay", "Summary"} {
+	for _, want := range []string{"GET /blocking/wait held the loop", "cmd/oneloop/internal/demo/server/heavy.go:", "time.Since(start) < delay", "Summary"} {
 		if !bytes.Contains(out, []byte(want)) {
 			t.Errorf("no %q in:\n%s", want, out)
 		}

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/oneloop-go/oneloop/internal/scaffold"
+	"github.com/oneloop-go/oneloop/cmd/oneloop/internal/scaffold"
 )
 
 type newCommand struct {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/oneloop-go/oneloop/app"
-	"github.com/oneloop-go/oneloop/internal/demo/server"
+	"github.com/oneloop-go/oneloop/cmd/oneloop/internal/demo/server"
 )
 
 type serveCommand struct {

@@ -5,7 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/oneloop-go/oneloop/internal/vet"
+	"github.com/oneloop-go/oneloop/cmd/oneloop/internal/vet"
 )
 
 type vetCommand struct {

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/oneloop-go/oneloop/internal/scaffold"
-	"github.com/oneloop-go/oneloop/internal/workshop"
+	"github.com/oneloop-go/oneloop/cmd/oneloop/internal/scaffold"
+	"github.com/oneloop-go/oneloop/cmd/oneloop/internal/workshop"
 )
 
 type workshopCommand struct {

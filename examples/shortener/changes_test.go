@@ -4,8 +4,8 @@ import (
 	"crypto/rand"
 	"testing"
 
-	"github.com/oneloop-go/oneloop/internal/sqltest"
 	"github.com/oneloop-go/oneloop/workers/postgres"
+	"github.com/oneloop-go/oneloop/workers/sqltest"
 )
 
 func TestReplicasShareChangesAndClicks(t *testing.T) {

@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"github.com/oneloop-go/oneloop/app/apptest"
-	"github.com/oneloop-go/oneloop/internal/sqltest"
 	"github.com/oneloop-go/oneloop/loop"
 	"github.com/oneloop-go/oneloop/workers"
+	"github.com/oneloop-go/oneloop/workers/sqltest"
 )
 
 func TestALinkDeletedDuringASlowFillStopsRedirecting(t *testing.T) {

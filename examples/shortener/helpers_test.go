@@ -15,9 +15,9 @@ import (
 
 	"github.com/oneloop-go/oneloop/app"
 	"github.com/oneloop-go/oneloop/app/apptest"
-	"github.com/oneloop-go/oneloop/internal/sqltest"
 	"github.com/oneloop-go/oneloop/loop"
 	"github.com/oneloop-go/oneloop/workers"
+	"github.com/oneloop-go/oneloop/workers/sqltest"
 )
 
 // asReplica makes the test binary the real program.

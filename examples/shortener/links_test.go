@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/oneloop-go/oneloop/app/apptest"
-	"github.com/oneloop-go/oneloop/internal/sqltest"
+	"github.com/oneloop-go/oneloop/workers/sqltest"
 )
 
 func TestALinksLife(t *testing.T) {

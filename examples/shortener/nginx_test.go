@@ -19,7 +19,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/oneloop-go/oneloop/internal/sqltest"
+	"github.com/oneloop-go/oneloop/workers/sqltest"
 )
 
 // startNginx runs the shipped configuration with other ports and its files in a temporary folder.

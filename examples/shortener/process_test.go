@@ -17,9 +17,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/oneloop-go/oneloop/internal/sqltest"
 	"github.com/oneloop-go/oneloop/workers/postgres"
 	"github.com/oneloop-go/oneloop/workers/sqlite"
+	"github.com/oneloop-go/oneloop/workers/sqltest"
 )
 
 // A replica is the real program, in a process of its own.

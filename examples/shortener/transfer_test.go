@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/oneloop-go/oneloop/app/apptest"
-	"github.com/oneloop-go/oneloop/internal/sqltest"
 	"github.com/oneloop-go/oneloop/workers"
+	"github.com/oneloop-go/oneloop/workers/sqltest"
 )
 
 func TestAnExportImportsAgain(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/oneloop-go/oneloop/app/apptest"
-	"github.com/oneloop-go/oneloop/internal/sqltest"
 	"github.com/oneloop-go/oneloop/loop"
 	"github.com/oneloop-go/oneloop/workers"
+	"github.com/oneloop-go/oneloop/workers/sqltest"
 )
 
 func TestSignupAndLogin(t *testing.T) {

@@ -15,10 +15,10 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/oneloop-go/oneloop/internal/sqltest"
 	"github.com/oneloop-go/oneloop/loop"
 	"github.com/oneloop-go/oneloop/workers"
 	"github.com/oneloop-go/oneloop/workers/postgres"
+	"github.com/oneloop-go/oneloop/workers/sqltest"
 )
 
 func open(t *testing.T, url string) *sql.DB {

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/oneloop-go/oneloop/internal/sqltest"
 	"github.com/oneloop-go/oneloop/loop"
 	"github.com/oneloop-go/oneloop/workers/postgres"
+	"github.com/oneloop-go/oneloop/workers/sqltest"
 )
 
 func TestListenDeliversInOrderAndReportsAGap(t *testing.T) {

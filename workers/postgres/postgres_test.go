@@ -7,8 +7,8 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/oneloop-go/oneloop/internal/sqltest"
 	"github.com/oneloop-go/oneloop/workers/postgres"
+	"github.com/oneloop-go/oneloop/workers/sqltest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/oneloop-go/oneloop/internal/sqltest"
 	"github.com/oneloop-go/oneloop/workers"
+	"github.com/oneloop-go/oneloop/workers/sqltest"
 )
 
 func TestCachedStatementsFollowTheSchema(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/oneloop-go/oneloop/internal/sqltest"
 	"github.com/oneloop-go/oneloop/workers"
+	"github.com/oneloop-go/oneloop/workers/sqltest"
 )
 
 var noon = time.Date(2024, 2, 29, 12, 0, 7, 0, time.UTC)

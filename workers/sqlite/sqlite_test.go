@@ -11,8 +11,8 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/oneloop-go/oneloop/internal/sqltest"
 	"github.com/oneloop-go/oneloop/workers/sqlite"
+	"github.com/oneloop-go/oneloop/workers/sqltest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

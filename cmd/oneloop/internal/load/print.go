@@ -1,0 +1,157 @@
+package load
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/oneloop-go/oneloop/loadtest"
+)
+
+// A printer writes lines. Package loadtest has already removed control characters
+// from every text that it is given.
+type printer struct{ w io.Writer }
+
+func (p printer) line(format string, args ...any) {
+	_, _ = fmt.Fprintln(p.w, strings.TrimRight(fmt.Sprintf(format, args...), " "))
+}
+
+func (p printer) row(label, format string, args ...any) {
+	p.line("  %-12s%s", label, fmt.Sprintf(format, args...))
+}
+
+// PrintLoad writes each URL's results and, if there are several, their total.
+func PrintLoad(w io.Writer, report *loadtest.Report) {
+	p := printer{w}
+	for _, r := range report.Results {
+		p.result(r.Method+" "+r.URL, r)
+		for _, notice := range r.Notices {
+			p.row("note", "%s", notice)
+		}
+		if r.OnlyRedirects() {
+			p.row("note", "every ok answer was a redirect, and none was followed; to measure what it leads to, give that URL")
+		}
+		if n := r.Errors[loadtest.CauseCanceled].Count; n > 0 {
+			p.row("note", "the latency leaves out %s requests that were still waiting at the interrupt", grouped(n))
+		}
+		p.line("")
+	}
+	if n := len(report.Results); n > 1 {
+		p.result(fmt.Sprintf("All %d URLs", n), report.Total)
+		p.line("")
+	}
+}
+
+func (p printer) result(title string, r *loadtest.Result) {
+	p.line("%s", title)
+	p.row("requests", "%s sent, %s ok, %s failed, in %s", grouped(r.Sent), grouped(r.OK), grouped(r.Failed), seconds(r.Elapsed))
+	if r.Sent == 0 {
+		return
+	}
+	p.row("throughput", "%s ok a second, %s received", perSecond(r.Throughput()), humanize.Bytes(uint64(r.Bytes)))
+	var statuses []string
+	for _, status := range slices.Sorted(maps.Keys(r.Statuses)) {
+		statuses = append(statuses, fmt.Sprintf("%d × %s", status, grouped(r.Statuses[status])))
+	}
+	if statuses != nil {
+		p.row("statuses", "%s", strings.Join(statuses, ", "))
+	}
+	for _, cause := range slices.Sorted(maps.Keys(r.Errors)) {
+		p.row("errors", "%s × %s (first: %s)", cause, grouped(r.Errors[cause].Count), r.Errors[cause].Example)
+	}
+	p.row("", percentileHeads)
+	p.row("latency", "%s", percentiles(r.Latency))
+	p.row("first byte", "%s", percentiles(r.FirstByte))
+
+	cols := columns(r)
+	if r.Latency.Count > 0 {
+		bars, top := spark(cols, 0, worst)
+		p.row("slowest", "%s  to %s", bars, duration(time.Duration(top)))
+	}
+	if r.OK > 0 {
+		bars, top := spark(cols, 0, func(c column) float64 { return float64(c.answered) / (c.to - c.from).Seconds() })
+		p.row("ok a second", "%s  to %s", bars, perSecond(top))
+	}
+	if r.Failed > 0 {
+		bars, top := spark(cols, 1, func(c column) float64 { return float64(c.failed) / float64(max(c.sent, 1)) })
+		p.row("failed", "%s  to %.3g%%", bars, 100*top)
+	}
+	p.axis(r, cols)
+}
+
+func perSecond(rate float64) string {
+	if rate < 99.95 {
+		return fmt.Sprintf("%.1f", rate)
+	}
+	return grouped(int64(rate + 0.5))
+}
+
+func (p printer) axis(r *loadtest.Result, cols []column) {
+	p.row("", "0 %*s", max(len(cols)-2, 0), seconds(min(cols[len(cols)-1].to, r.Elapsed)))
+}
+
+// PrintFreeze writes the evidence about each suspect, then the verdicts, worst first.
+func PrintFreeze(w io.Writer, res *loadtest.FreezeResult) {
+	p := printer{w}
+	p.line("Probe: %s %s", res.Baseline.Method, res.Baseline.URL)
+	p.row("", "%s    probes    failed", percentileHeads)
+	p.phase("alone", res.Baseline)
+	for _, f := range res.Findings {
+		if len(f.Calls) == 0 {
+			continue
+		}
+		p.line("\nSuspect: %s %s", f.Method, f.URL)
+		p.phase("meanwhile", f.Probe)
+		p.phase("afterwards", f.After)
+
+		cols := columns(f.Probe)
+		bars, top := spark(cols, float64(2*res.Threshold), worst)
+		p.row("slowest", "%s  to %s", bars, duration(time.Duration(top)))
+		var band strings.Builder
+		for _, c := range cols {
+			mark := "─"
+			if slices.ContainsFunc(f.Calls, func(call loadtest.Call) bool { return call.Start < c.to && call.End >= c.from }) {
+				mark = "═"
+			}
+			band.WriteString(mark)
+		}
+		p.row("calls (═)", "%s", band.String())
+		p.axis(f.Probe, cols)
+
+		froze := 0
+		for _, call := range f.Calls {
+			if call.Froze {
+				froze++
+			}
+		}
+		p.row("held up", "for %v or more in %d of %d calls", res.Threshold, froze, len(f.Calls))
+		if n := failed(f.Suspect); n > 0 {
+			p.row("note", "%d of the calls failed", n)
+		}
+	}
+	p.line("")
+	labels := map[loadtest.Verdict]string{
+		loadtest.VerdictFreeze: "FREEZE", loadtest.VerdictInconclusive: "UNCLEAR", loadtest.VerdictClear: "OK",
+	}
+	for i, f := range res.Findings {
+		rank := ""
+		if len(res.Findings) > 1 {
+			rank = fmt.Sprintf("%d. ", i+1)
+		}
+		p.line("%s%s: %s", rank, labels[f.Verdict], f.Summary)
+	}
+}
+
+func (p printer) phase(name string, r *loadtest.Result) {
+	if r != nil {
+		p.row(name, "%s %9s %9s", percentiles(r.Latency), grouped(r.Sent), grouped(failed(r)))
+	}
+}
+
+// failed leaves out the requests that the search itself abandoned.
+func failed(r *loadtest.Result) int64 { return r.Failed - r.Errors[loadtest.CauseCanceled].Count }

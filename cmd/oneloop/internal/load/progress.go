@@ -1,0 +1,104 @@
+package load
+
+import (
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/oneloop-go/oneloop/loadtest"
+)
+
+// Progress shows a run while it lasts. On a terminal it keeps one line up to date.
+// Elsewhere it writes a plain line for each step, and one every ten seconds.
+// Its methods may be called from any goroutine.
+type Progress struct {
+	out      *os.File
+	terminal bool
+	done     chan struct{}
+	wg       sync.WaitGroup
+
+	mu         sync.Mutex
+	step       string
+	ok, failed int64
+	slowest    time.Duration // since the last line
+}
+
+// NewProgress starts showing progress on out. Close it before printing anything else.
+func NewProgress(out *os.File) *Progress {
+	p := &Progress{out: out, done: make(chan struct{})}
+	p.terminal = term.IsTerminal(int(out.Fd())) && os.Getenv("TERM") != "dumb"
+	every := 10 * time.Second
+	if p.terminal {
+		every = 250 * time.Millisecond
+	}
+	start, ticker := time.Now(), time.NewTicker(every)
+	p.wg.Go(func() {
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				p.show(p.status(time.Since(start)))
+			case <-p.done:
+				return
+			}
+		}
+	})
+	return p
+}
+
+// Step says what is happening now.
+func (p *Progress) Step(step string) {
+	p.mu.Lock()
+	p.step = step
+	p.mu.Unlock()
+	p.show(step)
+}
+
+// Observe counts a request.
+func (p *Progress) Observe(s loadtest.Sample) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if s.Cause == "" {
+		p.ok++
+	} else {
+		p.failed++
+	}
+	p.slowest = max(p.slowest, s.Latency)
+}
+
+func (p *Progress) status(elapsed time.Duration) string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.ok+p.failed == 0 {
+		return seconds(elapsed) + "  " + p.step
+	}
+	latest := "waiting"
+	if p.slowest > 0 {
+		latest, p.slowest = "slowest now "+duration(p.slowest), 0
+	}
+	return fmt.Sprintf("%s  %s ok, %s failed, %s", seconds(elapsed), grouped(p.ok), grouped(p.failed), latest)
+}
+
+func (p *Progress) show(text string) {
+	if !p.terminal {
+		_, _ = fmt.Fprintln(p.out, "...", text)
+		return
+	}
+	width := 79
+	if columns, _, err := term.GetSize(int(p.out.Fd())); err == nil && columns > 1 {
+		width = columns - 1
+	}
+	_, _ = fmt.Fprintf(p.out, "\r%-*.*s\r", width, width, text)
+}
+
+// Close stops the updates and wipes the terminal's line.
+func (p *Progress) Close() {
+	close(p.done)
+	p.wg.Wait()
+	if p.terminal {
+		p.show("")
+	}
+}

@@ -1,0 +1,124 @@
+package workshop
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/oneloop-go/oneloop/cmd/oneloop/internal/scaffold"
+)
+
+// needed holds the modules that package app compiles. If it comes to need another, the test that
+// makes a workshop fails until that is added.
+var needed = []string{
+	"github.com/caarlos0/env/v11",
+	"github.com/go-json-experiment/json",
+	"github.com/klauspost/compress",
+	"github.com/mattn/go-colorable",
+	"github.com/mattn/go-isatty",
+	"github.com/molecule-man/go-brrr",
+	"github.com/petermattis/goid",
+	"github.com/rs/zerolog",
+	"github.com/valyala/bytebufferpool",
+	"github.com/valyala/fasthttp",
+	"golang.org/x/crypto",
+	"golang.org/x/sys",
+	"golang.org/x/text",
+}
+
+// Init makes a workshop in a new or empty folder, or gives an existing workshop the files that it
+// lacks. It returns the names of the files that it wrote, and whether the workshop is new.
+// It overwrites nothing, and if it fails it leaves nothing behind.
+func Init(ctx context.Context, dir string) (written []string, fresh bool, err error) {
+	f, err := openAt(dir)
+	if err == nil {
+		written, err = f.mend(ctx)
+		return written, false, err
+	}
+	if info, statErr := os.Stat(dir); statErr == nil && info.IsDir() && !errors.Is(err, fs.ErrNotExist) {
+		return nil, false, err
+	}
+	if err := (scaffold.Files{}).Write(dir); err != nil { // refuses before anything is downloaded
+		return nil, false, err
+	}
+	files, err := library(ctx)
+	if err != nil {
+		return nil, false, err
+	}
+	files[markerFile] = append(must(json.MarshalIndent(marker{formatVersion, slices.Sorted(maps.Keys(files))}, "", "\t")), '\n')
+	maps.Copy(files, ownFiles())
+	return slices.Sorted(maps.Keys(files)), true, files.Write(dir)
+}
+
+func (f *Folder) mend(ctx context.Context) ([]string, error) {
+	files := ownFiles()
+	maps.DeleteFunc(files, func(name string, _ []byte) bool { return f.has(name) })
+	if lost := f.missing(f.marker.Library); len(lost) > 0 {
+		all, err := library(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range lost {
+			data, ok := all[name]
+			if !ok {
+				return nil, fmt.Errorf("%s is missing, and came from another version of oneloop; make a new workshop, and copy your exercise.go files there", name)
+			}
+			files[name] = data
+		}
+	}
+	return slices.Sorted(maps.Keys(files)), files.Add(f.Dir)
+}
+
+// ownFiles returns the part of a workshop that needs no download.
+func ownFiles() scaffold.Files {
+	files := labFiles()
+	files["README.md"] = embedded("README.md.tmpl")
+	for _, e := range Exercises {
+		maps.Copy(files, e.files())
+	}
+	return files
+}
+
+// library returns the rest: the module's files, the framework, and the vendor folder.
+func library(ctx context.Context) (scaffold.Files, error) {
+	files, err := scaffold.Module(modulePath, needed...)
+	if err != nil {
+		return nil, err
+	}
+	stage, err := os.MkdirTemp("", "oneloop-workshop-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(stage)
+	if err := errors.Join(files.Write(stage), ownFiles().Add(stage)); err != nil {
+		return nil, err
+	}
+	vendor, err := goCommand(ctx, stage, "mod", "vendor")
+	if err != nil {
+		return nil, err
+	}
+	if out, err := vendor.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("\"go mod vendor\" could not gather the dependencies (%w):\n%s\nWithout a network, copy a whole workshop folder from another machine",
+			err, firstLines(strings.TrimSpace(string(out)), 8))
+	}
+	staged := os.DirFS(stage)
+	err = fs.WalkDir(staged, "vendor", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
+			files[name], err = fs.ReadFile(staged, name)
+		}
+		return err
+	})
+	for _, name := range []string{"go.mod", "go.sum"} { // which have to agree with vendor/modules.txt
+		if err == nil {
+			files[name], err = os.ReadFile(filepath.Join(stage, name))
+		}
+	}
+	return files, err
+}
