@@ -1,9 +1,9 @@
-# make        formats, lints and tests both modules
+# make        formats, lints and tests every module
 # make build  builds bin/oneloop
 # make dist   builds oneloop for every system into dist/; choose some with TARGETS='linux/amd64'
 # make bench  compares oneloop with its peers; pass flags as ARGS='-rounds 3'
 
-MODULES := . loadtest/peers
+MODULES := . e2e loadtest/peers
 TARGETS := $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
 SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
@@ -24,8 +24,10 @@ fmt:
 lint: $(LINT)
 	for m in $(MODULES); do (cd $$m && $(LINT) run ./...) || exit; done
 
+# The tests in e2e build programs, whose changes the test cache does not see.
 test:
-	for m in $(MODULES); do go -C $$m test -race ./... || exit; done
+	for m in $(filter-out e2e,$(MODULES)); do go -C $$m test -race ./... || exit; done
+	go -C e2e test -race -count=1 ./...
 
 build:
 	go build -o bin/ ./cmd/oneloop

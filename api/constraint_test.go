@@ -8,6 +8,7 @@ import (
 
 	"github.com/oneloop-go/oneloop/api"
 	"github.com/oneloop-go/oneloop/app/apptest"
+	"github.com/oneloop-go/oneloop/internal/schematest"
 )
 
 // A trial is a body with one member, V, and the values to try in it. It is also tried absent.
@@ -201,7 +202,7 @@ func TestSchemaAgreesWithValidation(t *testing.T) {
 	document := client.Get("/openapi.json").Body
 	for i, tt := range trials {
 		path := fmt.Sprint("/", i)
-		check := schemaAt(t, document, "paths", path, "post", "requestBody", "content", "application/json", "schema")
+		check := schematest.At(t, document, "paths", path, "post", "requestBody", "content", "application/json", "schema")
 		bodies := []string{`{}`}
 		for value := range strings.FieldsSeq(tt.values) {
 			bodies = append(bodies, `{"V":`+value+`}`)

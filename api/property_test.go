@@ -17,6 +17,7 @@ import (
 
 	"github.com/oneloop-go/oneloop/api"
 	"github.com/oneloop-go/oneloop/app/apptest"
+	"github.com/oneloop-go/oneloop/internal/schematest"
 )
 
 var seeds = flag.Uint64("seeds", 2, "how many APIs of random routes to try")
@@ -284,12 +285,12 @@ func TestRandomBodiesAreHeldToTheirDocument(t *testing.T) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			g := &generator{Rand: rand.New(rand.NewPCG(seed, 1))}
 			models, client, document := randomAPI(t, g, false)
-			compiler, accepted := compilerOf(t, document), 0
+			compiler, accepted := schematest.Compiler(t, document), 0
 			schemas := routesOf(t, document)
 			for i, m := range models {
 				path := fmt.Sprint("/", i)
-				checkInput := compileAt(t, compiler, "paths", path, "post", "requestBody", "content", "application/json", "schema")
-				checkOutput := compileAt(t, compiler, "paths", path, "post", "responses", "200", "content", "application/json", "schema")
+				checkInput := schematest.Compile(t, compiler, "paths", path, "post", "requestBody", "content", "application/json", "schema")
+				checkOutput := schematest.Compile(t, compiler, "paths", path, "post", "responses", "200", "content", "application/json", "schema")
 				for range 20 {
 					body := g.value(m)
 					res := client.Post(path, body)
@@ -324,7 +325,7 @@ func TestRandomQueriesAreHeldToTheirDocument(t *testing.T) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			g := &generator{Rand: rand.New(rand.NewPCG(seed, 2))}
 			models, client, document := randomAPI(t, g, true)
-			compiler, accepted := compilerOf(t, document), 0
+			compiler, accepted := schematest.Compiler(t, document), 0
 			doc := routesOf(t, document)
 			for i, m := range models {
 				path := fmt.Sprint("/", i)
@@ -342,7 +343,7 @@ func TestRandomQueriesAreHeldToTheirDocument(t *testing.T) {
 					}
 					accepted++
 					for j, v := range sent {
-						err := compileAt(t, compiler, "paths", path, "post", "parameters", fmt.Sprint(j), "schema")(encode(v))
+						err := schematest.Compile(t, compiler, "paths", path, "post", "parameters", fmt.Sprint(j), "schema")(encode(v))
 						if v == nil && doc.Paths[path].Post.Parameters[j].Required || v != nil && err != nil {
 							t.Errorf("%v\naccepts %v, and its document says %v", m.typ, query, err)
 						}

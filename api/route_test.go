@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/oneloop-go/oneloop/api"
+	"github.com/oneloop-go/oneloop/api/testdata/sampleapi"
 	"github.com/oneloop-go/oneloop/app"
 	"github.com/oneloop-go/oneloop/app/apptest"
 	"github.com/oneloop-go/oneloop/handlers"
@@ -17,9 +18,11 @@ func TestOutputs(t *testing.T) {
 	a, r := newAPI()
 	api.Get(r, "/none", ignore[api.None], api.Status(202))
 	api.Get(r, "/moved", giving[api.None](api.Redirect("/a b")), api.Status(308))
-	api.Get(r, "/nil", giving[api.None]((*link)(nil)))
+	api.Get(r, "/nil", giving[api.None]((*sampleapi.Link)(nil)))
 	api.Get(r, "/owned", giving[api.None]([]int{1}), api.Owned())
-	api.Get(r, "/taken", func(*app.Ctx, api.None) (link, error) { return link{}, api.Invalid("body", "code", "is taken") })
+	api.Get(r, "/taken", func(*app.Ctx, api.None) (sampleapi.Link, error) {
+		return sampleapi.Link{}, api.Invalid("body", "code", "is taken")
+	})
 	api.Post(r, "/small", echo[string], api.RouteOptions(app.MaxBody(4)))
 	client := apptest.Start(t, a)
 	want(t, client.Get("/none"), 202, "")
@@ -109,7 +112,7 @@ func TestMistakesPanicAtRegistration(t *testing.T) {
 		}], `tag it form`},
 		{post[struct {
 			A    int `form:"a"`
-			Body link
+			Body sampleapi.Link
 		}], `either a form or JSON`},
 		{post[struct{ Body paging }], `is inside a JSON body`},
 		{post[selfRead[tree]], `the validate tag of tree.Name would be ignored`},
@@ -194,10 +197,10 @@ func TestMistakesPanicAtRegistration(t *testing.T) {
 		{post[struct {
 			A int `default:"0" validate:"min=1"`
 		}], `breaks its own rules`},
-		{func(r *api.Router) { api.Get(r, "/", ignore[link]) }, "a GET has no body"},
-		{func(r *api.Router) { api.Get(r, "/", giving[api.None](streaming.Source[link]{})) }, "api.Export"},
-		{func(r *api.Router) { api.Post(r, "/", echo[link], api.Status(204)) }, "a 204 has no body"},
-		{func(r *api.Router) { api.Post(r, "/", echo[link], api.Download("a")) }, "only for api.Export"},
+		{func(r *api.Router) { api.Get(r, "/", ignore[sampleapi.Link]) }, "a GET has no body"},
+		{func(r *api.Router) { api.Get(r, "/", giving[api.None](streaming.Source[sampleapi.Link]{})) }, "api.Export"},
+		{func(r *api.Router) { api.Post(r, "/", echo[sampleapi.Link], api.Status(204)) }, "a 204 has no body"},
+		{func(r *api.Router) { api.Post(r, "/", echo[sampleapi.Link], api.Download("a")) }, "only for api.Export"},
 		{func(r *api.Router) { post[api.None](r); post[api.None](r) }, "route_test.go"},
 		{func(r *api.Router) { post[api.None](r); api.Get(r, "/{key}", ignore[api.None]) }, "the same names"},
 		{func(r *api.Router) { r = r.With(api.ID("a")); post[api.None](r); api.Get(r, "/", ignore[api.None]) }, `has the id "a" too`},

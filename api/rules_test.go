@@ -11,6 +11,7 @@ import (
 
 	"github.com/oneloop-go/oneloop/api"
 	"github.com/oneloop-go/oneloop/app/apptest"
+	"github.com/oneloop-go/oneloop/internal/schematest"
 )
 
 // pair returns a struct whose field A has the tag, and whose field B has none.
@@ -140,7 +141,7 @@ func TestEmbeddedTypes(t *testing.T) {
 		client := echoing[input](t, "/")
 		want(t, client.Post("/", `{"Status":"open","N":1}`), 200, `{"Status":"open","N":1}`)
 		wantFaults(t, client.Post("/", `{"status":"ajar","N":"x"}`), "body N: must be an integer, not a string", "body Status: must be one of open, shut")
-		check := schemaAt(t, client.Get("/openapi.json").Body, "components", "schemas", "InputInput")
+		check := schematest.At(t, client.Get("/openapi.json").Body, "components", "schemas", "InputInput")
 		if check(`{"Status":"open"}`) != nil || check(`{"Status":"ajar"}`) == nil || check(`{"N":1}`) == nil {
 			t.Error("the schema differs from the rules")
 		}
@@ -192,9 +193,6 @@ func TestHeadersThatOpenAPIIgnoresAreNotParameters(t *testing.T) {
 		if fmt.Sprint(tt[0]) != tt[1] {
 			t.Errorf("got  %v\nwant %v", tt[0], tt[1])
 		}
-	}
-	if ok, faults := validatorOf(t, res.Body).ValidateDocument(); !ok {
-		t.Error(faults)
 	}
 }
 

@@ -9,13 +9,14 @@ import (
 	"testing"
 
 	"github.com/oneloop-go/oneloop/api"
+	"github.com/oneloop-go/oneloop/api/testdata/sampleapi"
 	"github.com/oneloop-go/oneloop/app"
 	"github.com/oneloop-go/oneloop/app/apptest"
 	"github.com/oneloop-go/oneloop/streaming"
 )
 
 func TestExport(t *testing.T) {
-	res := linksAPI(t).WithHeader("Accept", "text/csv").Get("/export")
+	res := sampleapi.Start(t).WithHeader("Accept", "text/csv").Get("/export")
 	want(t, res, 200, "Short code,url,kind,expires\na,https://example.com/a,\"\",\nb,https://example.com/b,private,\n")
 	if got := res.Header.Get("Content-Disposition"); got != `attachment; filename=links.csv` {
 		t.Error(got)
@@ -32,7 +33,7 @@ func TestExport(t *testing.T) {
 }
 
 func TestImport(t *testing.T) {
-	client := linksAPI(t)
+	client := sampleapi.Start(t)
 	csv := client.WithHeader("Content-Type", "text/csv")
 	want(t, csv.Post("/import", "Short code,url\na,http://a.example\n"), 200, `[{"code":"a","url":"http://a.example","kind":"public","expires":null}]`)
 
@@ -51,7 +52,7 @@ func TestImport(t *testing.T) {
 
 func TestImportCountsRowsThroughTheWholeUpload(t *testing.T) {
 	const good = `{"code":"a","url":"http://a.example"}`
-	client := linksAPI(t)
+	client := sampleapi.Start(t)
 	for _, tt := range []struct {
 		last, detail string
 		status       int

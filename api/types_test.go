@@ -72,3 +72,7 @@ func (l *level) UnmarshalText(text []byte) error {
 	*l = level(i)
 	return nil
 }
+
+type byCode struct {
+	Code string `path:"code"`
+}

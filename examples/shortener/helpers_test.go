@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"io"
 	"net/http"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -20,16 +19,7 @@ import (
 	"github.com/oneloop-go/oneloop/workers/sqltest"
 )
 
-// asReplica makes the test binary the real program.
-const asReplica = "SHORTENER_TEST_REPLICA"
-
-func TestMain(m *testing.M) {
-	if os.Getenv(asReplica) != "" {
-		main()
-		return
-	}
-	goleak.VerifyTestMain(m, goleak.IgnoreCurrent())
-}
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m, goleak.IgnoreCurrent()) }
 
 const password = "correct horse"
 
@@ -117,14 +107,15 @@ func create(t *testing.T, user *apptest.Client, code string) {
 }
 
 // subscribe opens a feed, and returns a function that waits for its next event, as "name data".
-func subscribe(t *testing.T, client *http.Client, base, token string) (next func() string) {
+func (r *rig) subscribe(email string) (next func() string) {
+	t := r.t
 	t.Helper()
-	req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, base+"/events", nil)
+	req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, apptest.BaseURL+"/events", nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	req.Header.Set("Authorization", "Bearer "+token)
-	res, err := client.Do(req)
+	req.Header.Set("Authorization", "Bearer "+tokenOf(email))
+	res, err := r.HTTP.Do(req)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -141,11 +132,6 @@ func subscribe(t *testing.T, client *http.Client, base, token string) (next func
 		}
 		return "the feed ended"
 	}
-}
-
-func (r *rig) subscribe(email string) (next func() string) {
-	r.t.Helper()
-	return subscribe(r.t, r.HTTP, apptest.BaseURL, tokenOf(email))
 }
 
 func wantEvent(t *testing.T, next func() string, want string) {

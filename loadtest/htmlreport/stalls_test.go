@@ -12,6 +12,7 @@ import (
 
 	"github.com/oneloop-go/oneloop/loadtest"
 	"github.com/oneloop-go/oneloop/loadtest/htmlreport"
+	"github.com/oneloop-go/oneloop/loadtest/htmlreport/testdata/sample"
 )
 
 const answer = `{"version":1,"stalls":[
@@ -33,13 +34,13 @@ func TestFetchStalls(t *testing.T) {
 		}
 		fmt.Fprint(w, answer)
 	})
-	got := htmlreport.FetchStalls(t.Context(), loadtest.Options{URL: origin + "/deep/path?key=secret#part"}, epoch)
+	got := htmlreport.FetchStalls(t.Context(), loadtest.Options{URL: origin + "/deep/path?key=secret#part"}, sample.Epoch)
 	if len(got) != 2 || got[1].Route != "GET /still" || got[1].Ended || got[1].Source != nil {
 		t.Fatalf("stalls %+v", got)
 	}
 	got[0].Began = got[0].Began.UTC()
 	want := htmlreport.Stall{
-		Route: "GET /x", RequestID: "r1", Began: epoch.Add(time.Second + 5), Duration: 250*ms + ms/2, Waited: 12, Ended: true,
+		Route: "GET /x", RequestID: "r1", Began: sample.Epoch.Add(time.Second + 5), Duration: 250*ms + ms/2, Waited: 12, Ended: true,
 		Source: &htmlreport.Frame{File: "x.go", Line: 44, Function: "main.x", Text: "spin()"},
 		Stack:  []htmlreport.Frame{{File: "x.go", Line: 44, Function: "main.x"}},
 	}
@@ -60,14 +61,14 @@ func TestStallsAreAskedForWithOnlyTheHeadersThatGetIn(t *testing.T) {
 		"x-api-key": {"k"}, "User-Agent": {"u"}, "Host": {"shop.test"},
 		"Accept-Encoding": {"br"}, "Content-Encoding": {"gzip"}, "If-None-Match": {"*"}, "X-Forwarded-For": {"192.0.2.1"},
 	}}
-	if got := htmlreport.FetchStalls(t.Context(), run, epoch); len(got) != 2 {
+	if got := htmlreport.FetchStalls(t.Context(), run, sample.Epoch); len(got) != 2 {
 		t.Errorf("stalls %+v", got)
 	}
 }
 
 func TestStallsOfAServerWithAWrongClock(t *testing.T) {
 	origin := serve(t, func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Date", epoch.Add(10*time.Second).Format(http.TimeFormat))
+		w.Header().Set("Date", sample.Epoch.Add(10*time.Second).Format(http.TimeFormat))
 		fmt.Fprint(w, answer)
 	})
 	if got := htmlreport.FetchStalls(t.Context(), loadtest.Options{URL: origin}, time.Now().Add(-20*time.Second)); len(got) != 2 {
@@ -93,7 +94,7 @@ func TestAnyOtherAnswerMeansNoStalls(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if got := htmlreport.FetchStalls(t.Context(), loadtest.Options{URL: serve(t, handler)}, epoch); len(got) != 0 {
+			if got := htmlreport.FetchStalls(t.Context(), loadtest.Options{URL: serve(t, handler)}, sample.Epoch); len(got) != 0 {
 				t.Errorf("stalls %+v", got)
 			}
 		})

@@ -16,8 +16,8 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/oneloop-go/oneloop/app"
+	"github.com/oneloop-go/oneloop/e2e/internal/browsertest"
 	"github.com/oneloop-go/oneloop/handlers/inspector"
-	"github.com/oneloop-go/oneloop/internal/browsertest"
 	"github.com/oneloop-go/oneloop/workers"
 )
 
@@ -147,9 +147,7 @@ func testBusyPools(t *testing.T, b *browsertest.Browser) {
 
 func testReplay(t *testing.T, b *browsertest.Browser) {
 	name := filepath.Join(t.TempDir(), "lesson.html")
-	if _, err := run(t, name, lesson); err != nil {
-		t.Fatal(err)
-	}
+	recordLesson(t, name)
 	b.Open(t, "file://"+name)
 	steps := browsertest.Eval[int](t, b, `Number(document.querySelector("#position").max)`)
 	var boards []string
@@ -171,7 +169,7 @@ func testReplay(t *testing.T, b *browsertest.Browser) {
 	}
 
 	chrome := saved(t, b, "#export")
-	for _, want := range []string{`"name":"cpu worker 1"`, `"ph":"X","dur":1000000`, `"ph":"X","dur":30000`, `"name":"tasks: timer ring (run_test.go:`} {
+	for _, want := range []string{`"name":"cpu worker 1"`, `"ph":"X","dur":1000000`, `"ph":"X","dur":30000`, `"name":"tasks: timer ring (main_test.go:`} {
 		if !strings.Contains(chrome, want) {
 			t.Errorf("the export lacks %s: %s", want, chrome)
 		}

@@ -1,6 +1,6 @@
 //go:build unix
 
-package main
+package shortener_test
 
 import (
 	"bufio"
@@ -13,14 +13,51 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
+
+	"go.uber.org/goleak"
 
 	"github.com/oneloop-go/oneloop/workers/postgres"
 	"github.com/oneloop-go/oneloop/workers/sqlite"
 	"github.com/oneloop-go/oneloop/workers/sqltest"
 )
+
+const source = "../../examples/shortener"
+
+// program is the shortener's executable, which TestMain builds.
+var program string
+
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "shortener-")
+	if err != nil {
+		panic(err)
+	}
+	exit := func(code int) {
+		os.RemoveAll(dir)
+		os.Exit(code)
+	}
+	program = filepath.Join(dir, "shortener")
+	build := exec.Command("go", "build", "-C", source, "-buildvcs=false", "-o", program)
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		build.Args = append(build.Args, "-race")
+	}
+	if out, err := build.CombinedOutput(); err != nil {
+		fmt.Fprintf(os.Stderr, "build the shortener: %v\n%s", err, out)
+		exit(1)
+	}
+	goleak.VerifyTestMain(m, goleak.Cleanup(exit))
+}
+
+// A Link is the JSON form of one, as a client sees it.
+type Link struct {
+	Code   string `json:"code,omitempty"`
+	URL    string `json:"url"`
+	Clicks int64  `json:"clicks,omitempty"`
+}
 
 // A replica is the real program, in a process of its own.
 type replica struct {
@@ -30,8 +67,8 @@ type replica struct {
 
 func startReplica(t *testing.T, addr string, env ...string) replica {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), os.Args[0])
-	cmd.Env = append([]string{asReplica + "=1", "ONELOOP_ADDR=" + addr, "GORACE=atexit_sleep_ms=0"}, env...)
+	cmd := exec.CommandContext(t.Context(), program)
+	cmd.Env = append([]string{"ONELOOP_ADDR=" + addr, "GORACE=atexit_sleep_ms=0"}, env...)
 	stderr, err := cmd.StderrPipe()
 	if err == nil {
 		err = cmd.Start()
@@ -119,8 +156,8 @@ func (r *remote) call(method, path string, in any, status int, out any) error {
 
 func (r *remote) logIn(t *testing.T) {
 	t.Helper()
-	var session Session
-	ada := Credentials{"ada@example.com", password}
+	var session struct{ Token string }
+	ada := map[string]string{"email": "ada@example.com", "password": "correct horse"}
 	must(t, r.call("POST", "/signup", ada, 201, nil))
 	must(t, r.call("POST", "/login", ada, 200, &session))
 	r.token = session.Token
@@ -138,7 +175,7 @@ func TestNoClickIsLostOnSIGTERM(t *testing.T) {
 		process := startReplica(t, "127.0.0.1:0", variable+"="+name)
 		client := newRemote(t, process.addr)
 		client.logIn(t)
-		must(t, client.call("POST", "/links", fields{"code": "go", "url": "https://example.com"}, 201, nil))
+		must(t, client.call("POST", "/links", Link{Code: "go", URL: "https://example.com"}, 201, nil))
 		for range 100 {
 			must(t, client.call("GET", "/go", nil, 302, nil))
 		}
@@ -147,7 +184,11 @@ func TestNoClickIsLostOnSIGTERM(t *testing.T) {
 		db, err := open(name)
 		must(t, err)
 		defer db.Close()
-		wantNumber(t, db, "select clicks from links", 100)
+		var clicks int
+		must(t, db.QueryRow("select clicks from links").Scan(&clicks))
+		if clicks != 100 {
+			t.Errorf("%d of 100 clicks were saved", clicks)
+		}
 	}
 	t.Run("sqlite", func(t *testing.T) { test(t, "SQLITE_PATH", filepath.Join(t.TempDir(), "links.db"), sqlite.Open) })
 	t.Run("postgres", func(t *testing.T) { test(t, "DATABASE_URL", sqltest.PostgresURL(t), postgres.Open) })

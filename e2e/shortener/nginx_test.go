@@ -1,8 +1,9 @@
 //go:build unix
 
-package main
+package shortener_test
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -47,7 +48,7 @@ func startNginx(t *testing.T, replicas [2]replica) (addr string) {
 	for _, kind := range []string{"client_body", "proxy", "fastcgi", "uwsgi", "scgi"} {
 		files += fmt.Sprintf(" %s_temp_path %s;", kind, kind)
 	}
-	shipped, err := os.ReadFile("nginx.conf")
+	shipped, err := os.ReadFile(filepath.Join(source, "nginx.conf"))
 	must(t, err)
 	config := string(shipped)
 	for old, replacement := range map[string]string{
@@ -114,7 +115,7 @@ func TestNginxPassesOnTheLongestRedirect(t *testing.T) {
 	const site = "http://a.b/"
 	for _, path := range []string{strings.Repeat("日", 450), strings.Repeat("😀", 2048-len(site))} {
 		var link Link
-		must(t, client.call("POST", "/links", Destination{site + path}, 201, &link))
+		must(t, client.call("POST", "/links", Link{URL: site + path}, 201, &link))
 		res, err := client.Get(client.base + "/" + link.Code)
 		must(t, err)
 		res.Body.Close()
@@ -122,7 +123,7 @@ func TestNginxPassesOnTheLongestRedirect(t *testing.T) {
 			t.Errorf("a path of %d bytes got %d, to %.40s", len(path), res.StatusCode, got)
 		}
 	}
-	must(t, client.call("POST", "/links", Destination{site + strings.Repeat("😀", 2049-len(site))}, 422, nil))
+	must(t, client.call("POST", "/links", Link{URL: site + strings.Repeat("😀", 2049-len(site))}, 422, nil))
 }
 
 func TestRollingRestartBehindNginx(t *testing.T) {
@@ -132,24 +133,34 @@ func TestRollingRestartBehindNginx(t *testing.T) {
 	client.logIn(t)
 
 	// Events come through as they happen, whichever replica makes them.
-	feed := subscribe(t, client.Client, client.base, client.token)
+	req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, client.base+"/events", nil)
+	must(t, err)
+	req.Header.Set("Authorization", "Bearer "+client.token)
+	res, err := client.Do(req)
+	must(t, err)
+	defer res.Body.Close()
+	feed := bufio.NewScanner(res.Body)
 	written := map[string]Link{}
 	for _, code := range []string{"one", "two"} {
 		written[code] = Link{Code: code, URL: "https://example.com"}
 		must(t, client.call("POST", "/links", written[code], 201, nil))
-		wantEvent(t, feed, `created {"code":"`+code+`"}`)
+		for !strings.HasSuffix(feed.Text(), `{"code":"`+code+`"}`) {
+			if !feed.Scan() {
+				t.Fatalf("the feed ended before the event for %s: %v", code, feed.Err())
+			}
+		}
 	}
 
 	// Each round makes a link, follows it, changes it and reads it back.
 	round := func() (link Link, err error) {
-		if err := client.call("POST", "/links", Destination{"https://example.com/old"}, 201, &link); err != nil {
+		if err := client.call("POST", "/links", Link{URL: "https://example.com/old"}, 201, &link); err != nil {
 			return link, err
 		}
 		var read Link
 		link.URL, link.Clicks = "https://example.com/"+link.Code, 2
 		err = errors.Join(
 			client.call("GET", "/"+link.Code, nil, 302, nil),
-			client.call("PUT", "/links/"+link.Code, Destination{link.URL}, 200, nil),
+			client.call("PUT", "/links/"+link.Code, Link{URL: link.URL}, 200, nil),
 			client.call("GET", "/"+link.Code, nil, 302, nil),
 			client.call("GET", "/links/"+link.Code, nil, 200, &read))
 		if err == nil && read.URL != link.URL {

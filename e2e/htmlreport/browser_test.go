@@ -9,11 +9,19 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
-	"github.com/oneloop-go/oneloop/internal/browsertest"
+	"go.uber.org/goleak"
+
+	"github.com/oneloop-go/oneloop/e2e/internal/browsertest"
 	"github.com/oneloop-go/oneloop/loadtest"
 	"github.com/oneloop-go/oneloop/loadtest/htmlreport"
+	"github.com/oneloop-go/oneloop/loadtest/htmlreport/testdata/sample"
 )
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+const ms = time.Millisecond
 
 // show opens page from a file, and checks what must hold for every page.
 // "go test -artifacts" keeps the file and a screenshot.
@@ -26,7 +34,7 @@ func show(t *testing.T, b *browsertest.Browser, page htmlreport.Page) {
 		}
 		return path
 	}
-	file := url.URL{Scheme: "file", Path: filepath.ToSlash(save("page.html", []byte(render(t, page))))}
+	file := url.URL{Scheme: "file", Path: filepath.ToSlash(save("page.html", []byte(sample.Render(t, page))))}
 	b.Open(t, file.String())
 	for _, width := range []int64{400, 1440} {
 		b.Resize(t, width, 900)
@@ -72,7 +80,7 @@ func TestInABrowser(t *testing.T) {
 	b := browsertest.Start(t)
 
 	t.Run("a freeze is drawn where and as high as it was", func(t *testing.T) {
-		show(t, b, htmlreport.Freeze(frozen(), []htmlreport.Stall{stall("GET /report", 200*ms, 44)}))
+		show(t, b, htmlreport.Freeze(sample.Frozen(), []htmlreport.Stall{sample.Stall("GET /report", 200*ms, 44)}))
 		near := func(what string, got, want float64) {
 			if math.Abs(got-want) > 3 {
 				t.Errorf("%s is at %.1f, want %.1f", what, got, want)
@@ -102,9 +110,9 @@ func TestInABrowser(t *testing.T) {
 	t.Run("labels of equal curves stay apart", func(t *testing.T) {
 		var results []*loadtest.Result
 		for i := range 5 {
-			results = append(results, result(fmt.Sprint("/a/rather/long/path/to/the/users/", i), 0, ms, 0, 0, 2*ms, ms))
+			results = append(results, sample.Result(fmt.Sprint("/a/rather/long/path/to/the/users/", i), 0, ms, 0, 0, 2*ms, ms))
 		}
-		show(t, b, load(results...))
+		show(t, b, htmlreport.Load(results, nil))
 		labels := rects(t, b, ".curve text")
 		if len(labels) != len(results) {
 			t.Fatalf("%d labels", len(labels))
@@ -117,7 +125,7 @@ func TestInABrowser(t *testing.T) {
 	})
 
 	t.Run("failures are marks, not latencies", func(t *testing.T) {
-		show(t, b, load(result("/broken", 0, 0, 0, 0)))
+		show(t, b, htmlreport.Load([]*loadtest.Result{sample.Result("/broken", 0, 0, 0, 0)}, nil))
 		if len(rects(t, b, ".timeline .slowest")) != 0 || len(rects(t, b, ".timeline .dead")) != 1 || len(rects(t, b, ".timeline .cross")) == 0 {
 			t.Error("the chart does not show the failures as such")
 		}
@@ -125,12 +133,12 @@ func TestInABrowser(t *testing.T) {
 
 	t.Run("markup stays text", func(t *testing.T) {
 		const hostile = `"'></title></text></svg></pre><script>ran=1</script><img src=x onerror=ran=1>&amp;{{.}}`
-		search := frozen()
+		search := sample.Frozen()
 		f := &search.Findings[0]
 		search.Summary, search.Baseline.URL, f.Summary, f.Method = hostile, hostile, hostile+"\u202e\x00\xff", hostile
 		f.Probe.Notices = []string{hostile}
 		f.Probe.Errors[hostile] = loadtest.Failure{Count: 1, Example: hostile + strings.Repeat("W", 400)}
-		s := stall(hostile, 200*ms, 1)
+		s := sample.Stall(hostile, 200*ms, 1)
 		s.RequestID, s.Source = hostile, &htmlreport.Frame{File: hostile, Function: hostile, Text: hostile}
 		show(t, b, htmlreport.Freeze(search, []htmlreport.Stall{s}))
 
@@ -146,7 +154,7 @@ func TestInABrowser(t *testing.T) {
 	})
 
 	t.Run("the policy would stop a script that got in", func(t *testing.T) {
-		show(t, b, load())
+		show(t, b, htmlreport.Load(nil, nil))
 		ran := browsertest.Eval[bool](t, b, `document.body.append(Object.assign(document.createElement("script"), {text: "ran = 1"})), "ran" in window`)
 		if errors := b.Errors(t); ran || len(errors) != 1 {
 			t.Errorf("ran %v, console errors %q", ran, errors)

@@ -11,7 +11,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/oneloop-go/oneloop/internal/browsertest"
+	"github.com/oneloop-go/oneloop/e2e/internal/browsertest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -40,5 +40,20 @@ func TestAPageCanBeUsedAndItsErrorsSeen(t *testing.T) {
 	}
 	if picture, err := png.DecodeConfig(bytes.NewReader(b.Screenshot(t))); err != nil || picture.Width != 1440 {
 		t.Errorf("screenshot is %d pixels wide, error %v", picture.Width, err)
+	}
+}
+
+func TestWaitForOutlastsANavigation(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, "<!doctype html><title>%s</title>", r.URL.Path)
+	}))
+	defer server.Close()
+
+	b := browsertest.Start(t)
+	b.Open(t, server.URL)
+	// The first poll itself leaves the page, so the wait always spans the navigation.
+	b.WaitFor(t, `document.title == "/next" || void (window.leaving ??= location.href = "/next")`)
+	if got := browsertest.Eval[string](t, b, "location.pathname"); got != "/next" {
+		t.Errorf("the browser is at %s", got)
 	}
 }

@@ -5,6 +5,7 @@
 package browsertest
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"os/exec"
@@ -18,8 +19,9 @@ import (
 
 const (
 	setting = "ONELOOP_TEST_CHROMIUM"
-	// patience bounds each step. It is long because a busy machine starts a browser slowly.
-	patience = time.Minute
+	// stepTimeout bounds each step. It is long because a busy machine starts a browser slowly.
+	stepTimeout  = time.Minute
+	pollInterval = 20 * time.Millisecond
 	// drained is logged to learn that every earlier message has arrived.
 	drained = "browsertest: drained"
 )
@@ -47,7 +49,7 @@ func Start(t testing.TB) *Browser {
 		chromedp.Flag("hide-scrollbars", true),
 		chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"),
-		chromedp.WSURLReadTimeout(patience),
+		chromedp.WSURLReadTimeout(stepTimeout),
 	})
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, closeTab := chromedp.NewContext(allocator)
@@ -58,7 +60,7 @@ func Start(t testing.TB) *Browser {
 		reader.Wait()
 	})
 	// The first step's context owns the process, so it cannot have a deadline.
-	defer time.AfterFunc(patience, stop).Stop()
+	defer time.AfterFunc(stepTimeout, stop).Stop()
 	if err := chromedp.Do(ctx); err != nil {
 		t.Fatalf("start Chromium: %v", err)
 	}
@@ -112,7 +114,7 @@ func (b *Browser) record(m chromedp.ConsoleMessage) {
 // Run runs any chromedp action.
 func Run[T any](t testing.TB, b *Browser, what string, action chromedp.Action[T]) T {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	ctx, cancel := context.WithTimeout(b.ctx, stepTimeout)
 	defer cancel()
 	value, err := chromedp.Run(ctx, action)
 	if err != nil {
@@ -146,10 +148,23 @@ func (b *Browser) Click(t testing.TB, selector string) {
 	Run(t, b, "click "+selector, chromedp.Click(chromedp.CSS(selector)))
 }
 
-// WaitFor returns once a JavaScript expression is truthy.
+// WaitFor returns once a JavaScript expression is truthy. It tries again after an error, which a
+// page that is still being replaced gives, and reports the last one if the time runs out.
 func (b *Browser) WaitFor(t testing.TB, expression string) {
 	t.Helper()
-	Run(t, b, "wait for "+expression, chromedp.Poll[chromedp.Void](expression))
+	ctx, cancel := context.WithTimeout(b.ctx, stepTimeout)
+	defer cancel()
+	for {
+		truthy, err := chromedp.Run(ctx, chromedp.Evaluate[bool]("Boolean("+expression+")"))
+		if err == nil && truthy {
+			return
+		}
+		select {
+		case <-time.After(pollInterval):
+		case <-ctx.Done():
+			t.Fatalf("wait for %s: %v", expression, cmp.Or(err, ctx.Err()))
+		}
+	}
 }
 
 // Screenshot returns the whole page as a PNG.
@@ -165,7 +180,7 @@ func (b *Browser) Errors(t testing.TB) []string {
 	Eval[chromedp.Void](t, b, `console.debug("`+drained+`")`)
 	select {
 	case <-b.drained:
-	case <-time.After(patience):
+	case <-time.After(stepTimeout):
 		t.Fatal("the browser's console has gone silent")
 	}
 	b.mu.Lock()

@@ -1,0 +1,72 @@
+package inspector_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/oneloop-go/oneloop/app"
+	"github.com/oneloop-go/oneloop/handlers/inspector"
+	"github.com/oneloop-go/oneloop/loop"
+	"github.com/oneloop-go/oneloop/workers"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m, goleak.IgnoreCurrent()) } // fasthttp's clock never ends
+
+func inspected(opts inspector.Options) *app.App {
+	a := app.New(app.Config{LogOutput: io.Discard})
+	inspector.Mount(a, opts)
+	a.Get("/ping", func(c *app.Ctx) error { return c.Text(200, "pong") })
+	return a
+}
+
+// serve runs the app until the test ends, and returns its address on loopback.
+func serve(t *testing.T, a *app.App) string {
+	t.Helper()
+	ln, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	served := make(chan struct{})
+	t.Cleanup(func() { <-served })
+	go func() {
+		defer close(served)
+		if err := a.Serve(t.Context(), ln); err != nil {
+			t.Error(err)
+		}
+	}()
+	return ln.Addr().String()
+}
+
+func ring(*loop.Task)   { fmt.Println("timer") }
+func soon(*loop.Task)   { fmt.Println("microtask") }
+func posted(*loop.Task) { fmt.Println("</script><b>task</b>") }
+
+// lesson has a long turn, and then something in every column of the board.
+func lesson(t *loop.Task) error {
+	loop.After(t, 10*time.Millisecond, ring)
+	_ = loop.Post(t, posted)
+	loop.Microtask(t, soon)
+	job := workers.DoCPU(t, func(context.Context) error { time.Sleep(time.Second); return nil })
+	time.Sleep(30 * time.Millisecond)
+	fmt.Println("main")
+	return job.Err(t)
+}
+
+const lessonOutput = "main\nmicrotask\n</script><b>task</b>\ntimer\n"
+
+// recordLesson writes the lesson's replay to a file. Its clock is fake, so its durations are exact.
+func recordLesson(t *testing.T, file string) {
+	t.Setenv("ONELOOP_REPLAY", file)
+	synctest.Test(t, func(t *testing.T) {
+		if err := inspector.Run(t.Context(), lesson); err != nil {
+			t.Fatal(err)
+		}
+	})
+}
