@@ -186,7 +186,15 @@ func (c *catalog) parameters(op *operation) (docs []paramDoc) {
 			docs = append(docs, doc)
 		}
 	}
+	if op.resumable && !slices.ContainsFunc(docs, func(p paramDoc) bool { return p.In == inQuery && p.Name == lastEventID.Name }) {
+		docs = append(docs, lastEventID)
+	}
 	return docs
+}
+
+var lastEventID = paramDoc{
+	Name: "lastEventId", In: inQuery, Schema: &schema{Type: "string"},
+	Description: "The id of the last event received, to resume after it. The header Last-Event-ID takes precedence.",
 }
 
 func (c *catalog) requestBody(op *operation) *bodyDoc {

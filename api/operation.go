@@ -28,6 +28,7 @@ type operation struct {
 	responses map[int]response
 	errors    []int
 	events    []event
+	resumable bool // it is from Events, so a client may send lastEventId
 
 	download     string
 	owned        bool

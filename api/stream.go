@@ -45,10 +45,12 @@ func (s *shape) tabular() bool {
 func Download(name string) Option { return func(op *operation) { op.download = name } }
 
 // Events adds a GET route for server-sent events. Its handler returns a body from
-// [streaming.Hub.Subscribe]. Document each kind of event with [Event].
+// [streaming.Hub.Subscribe]. Document each kind of event with [Event]. The document also lists the
+// query parameter lastEventId, which the hub reads.
 func Events[In any](r *Router, pattern string, handler Handler[In, streaming.Body], opts ...Option) {
 	op := r.newOperation(http.MethodGet, pattern, opts)
 	op.stream(response{media: eventsType})
+	op.resumable = true
 	serve(r, op, handler, (*app.Ctx).Stream)
 }
 

@@ -2,6 +2,7 @@ package api_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"mime/multipart"
 	"slices"
@@ -73,6 +74,40 @@ func TestImportCountsRowsThroughTheWholeUpload(t *testing.T) {
 		p := apptest.JSON[app.Problem](res)
 		if p.Status != tt.status || !strings.HasPrefix(p.Detail, tt.detail) || p.Status == 422 && p.Fields[0].Row != 4 {
 			t.Errorf("got %v, want %d %s", res, tt.status, tt.detail)
+		}
+	}
+}
+
+func TestEventsDocumentLastEventID(t *testing.T) {
+	type own struct {
+		After string `query:"lastEventId"`
+	}
+	_, r := newAPI()
+	feed := streaming.NewHub(streaming.HubOptions{}).Subscribe("all")
+	api.Events(r, "/feed", giving[api.None](feed))
+	api.Events(r, "/own", giving[own](feed))
+	api.Get(r, "/plain", ignore[api.None])
+
+	type parameter struct {
+		Name, In string
+		Required bool
+	}
+	var doc struct {
+		Paths map[string]struct {
+			Get struct{ Parameters []parameter }
+		}
+	}
+	text, err := r.Document()
+	if err == nil {
+		err = json.Unmarshal(text, &doc)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	once := []parameter{{Name: "lastEventId", In: "query"}}
+	for path, wanted := range map[string][]parameter{"/feed": once, "/own": once, "/plain": nil} {
+		if got := doc.Paths[path].Get.Parameters; !slices.Equal(got, wanted) {
+			t.Errorf("%s has the parameters %v, want %v", path, got, wanted)
 		}
 	}
 }

@@ -27,6 +27,7 @@ type route struct {
 	requests    gauge
 	offLoop     bool
 	skipsUse    bool
+	needsUse    string // why it must not skip that middleware
 	streamsBody bool
 	disconnect  disconnectPolicy
 
@@ -81,6 +82,12 @@ func SkipMiddleware() RouteOption {
 	return func(r *route) { r.skipsUse = true }
 }
 
+// RequireMiddleware makes it a mistake to give the same route [SkipMiddleware]. It is for packages
+// that add guarded routes with their callers' options. The panic includes reason.
+func RequireMiddleware(reason string) RouteOption {
+	return func(r *route) { r.needsUse = cmp.Or(reason, "the route requires its middleware") }
+}
+
 // CancelOnDisconnect says whether a route's requests are cancelled when their client
 // goes away. By default GET and HEAD requests and streamed responses are, and others run on,
 // so that a write never stops halfway because a tab was closed. A client that closes only
@@ -124,6 +131,9 @@ func newRoute(g *Group, method, text string, handler Handler, opts []RouteOption
 	}
 	r := &route{group: g, method: method, pattern: p, name: cmp.Or(method, "*") + " " + text}
 	r.configure(handler, opts)
+	if r.skipsUse && r.needsUse != "" {
+		return nil, errors.New("it cannot have app.SkipMiddleware: " + r.needsUse)
+	}
 	return r, nil
 }
 
