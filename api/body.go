@@ -142,9 +142,9 @@ func (w walker) decode(raw []byte, target reflect.Value) error {
 		return err
 	}
 	if want, ok := strings.CutPrefix(fault.Reason, "expected "); ok {
-		w.misfit("must be " + strings.Replace(want, ", got ", ", not ", 1))
+		w.mismatch("must be " + strings.Replace(want, ", got ", ", not ", 1))
 	} else {
-		w.misfit(notAccepted)
+		w.mismatch(notAccepted)
 	}
 	return nil
 }
@@ -176,7 +176,7 @@ func (w walker) object(v reflect.Value, s *shape) error {
 		w.enter(step{field: f})
 		defer w.leave()
 		if slices.Contains(seen, f) {
-			w.misfit(givenTwice)
+			w.mismatch(givenTwice)
 			return w.dec.SkipValue()
 		}
 		seen = append(seen, f)
@@ -222,7 +222,7 @@ func (w walker) list(v reflect.Value, s *shape) error {
 	case items.Len() == v.Len():
 		reflect.Copy(v, items)
 	default:
-		w.misfit("must have exactly " + count(v.Len(), "item"))
+		w.mismatch("must have exactly " + count(v.Len(), "item"))
 	}
 	return err
 }
@@ -242,7 +242,7 @@ func (w walker) dict(v reflect.Value, s *shape) error {
 		w.enter(step{key: reflect.ValueOf(name)})
 		defer w.leave()
 		if reason := parseKey(key, name); reason != "" {
-			w.misfit(badKey + reason)
+			w.mismatch(badKey + reason)
 			return w.dec.SkipValue()
 		}
 		if err = w.value(item, s.elem); !w.full() {

@@ -22,10 +22,10 @@ const (
 
 // A checker validates one input, and gathers its faults.
 type checker struct {
-	types   *types
-	path    []step
-	faults  []app.FieldError
-	misfits [][]step // of the wrong type, so that their rules say nothing useful
+	types      *types
+	path       []step
+	faults     []app.FieldError
+	mismatches [][]step // of the wrong type, so that their rules say nothing useful
 
 	rows    bool  // it checks streamed rows, and fills their empty fields with defaults
 	row     int64 // from 1
@@ -75,16 +75,16 @@ func (k *checker) here() app.FieldError {
 	return at
 }
 
-// misfit records that the value here could not be bound, unless the reason is empty.
-func (k *checker) misfit(reason string) {
+// mismatch records that the value here could not be bound, unless the reason is empty.
+func (k *checker) mismatch(reason string) {
 	if reason != "" && !k.full() {
 		k.fault(reason)
-		k.misfits = append(k.misfits, slices.Clone(k.namedPath()))
+		k.mismatches = append(k.mismatches, slices.Clone(k.namedPath()))
 	}
 }
 
 func (k *checker) fault(reason string) {
-	if k.full() || k.atMisfit() {
+	if k.full() || k.atMismatch() {
 		return
 	}
 	fault := k.here()
@@ -100,7 +100,7 @@ func (k *checker) namedPath() []step {
 	return k.path
 }
 
-func (k *checker) atMisfit() bool { return slices.ContainsFunc(k.misfits, k.isAt) }
+func (k *checker) atMismatch() bool { return slices.ContainsFunc(k.mismatches, k.isAt) }
 
 // isAt compares from the end, where paths differ soonest, since it is asked about every value.
 func (k *checker) isAt(path []step) bool {
@@ -121,7 +121,7 @@ func (s step) equals(other step) bool {
 	case s.field != nil && other.field != nil:
 		return s.field.name == other.field.name && s.field.in == other.field.in
 	case s.key.IsValid() && other.key.IsValid():
-		return s.keyText() == other.keyText() // a misfit has its key as it was sent
+		return s.keyText() == other.keyText() // a mismatch has its key as it was sent
 	default:
 		return s == other
 	}
@@ -145,7 +145,7 @@ func (k *checker) descend(v reflect.Value, s *shape, r *rules) {
 		}
 	}
 	switch {
-	case k.atMisfit():
+	case k.atMismatch():
 	case s.kind == leaf && s.hasRules && !s.meetsSchema(v):
 		k.fault(notAccepted)
 	case s.kind == object:

@@ -13,7 +13,7 @@ import (
 
 // A subject is a value whose rules are being turned into a schema.
 type subject struct {
-	place
+	position
 	types     *types
 	typ       reflect.Type // with no pointers
 	isPointer bool
@@ -23,13 +23,13 @@ type subject struct {
 
 // constrain adds the own rules of a value to its schema: as keywords where JSON Schema can say
 // the same, and otherwise in words.
-func (c *catalog) constrain(out *schema, s *shape, at place) {
+func (c *catalog) constrain(out *schema, s *shape, at position) {
 	t := s.target().typ
-	sub := &subject{place: at, types: c.types, typ: t, isPointer: s.kind == pointer}
+	sub := &subject{position: at, types: c.types, typ: t, isPointer: s.kind == pointer}
 	sub.opaque = at.quoted || readsItself(t) || isBase64(t, inbound) || t == numberType || at.param && t == durationType ||
 		isValuer(s.typ) || s.target().prefills()
 	if len(at.rules.own) > 0 {
-		sub.typ = append(judgedTypes(s.typ), t)[0]
+		sub.typ = append(validatedTypes(s.typ), t)[0]
 	}
 	least, most := out.Minimum, out.Maximum // of the type, which a rule narrows
 	out.Minimum, out.Maximum = nil, nil

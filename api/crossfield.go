@@ -77,7 +77,7 @@ func (ts *types) tryCrossField(t reflect.Type, name, param string, owner reflect
 		if err != nil {
 			return err
 		}
-		for _, seen := range judgedTypes(other) {
+		for _, seen := range validatedTypes(other) {
 			if takesPairs(name) {
 				err = ts.tryValue(seen, words[2*i+1])
 			} else if !isCondition(name) && !comparableBy(name, t, seen) {

@@ -213,7 +213,7 @@ func (plan *input) bind(k *checker, c *app.Ctx, payload app.Payload, v reflect.V
 		case p.parse == nil:
 			p.setFiles(k, target, form)
 		case len(form.Files[p.name]) > 0:
-			k.misfit("must be text, not a file")
+			k.mismatch("must be text, not a file")
 		default:
 			p.setText(k, target, form.Values[p.name])
 		}
@@ -230,7 +230,7 @@ func (plan *input) bind(k *checker, c *app.Ctx, payload app.Payload, v reflect.V
 	}
 	switch {
 	case plan.params != nil:
-		k.object(v, plan.root) // even if the body as a whole was a misfit
+		k.object(v, plan.root) // even if the body as a whole was a mismatch
 	case plan.root.kind == pointer && v.IsNil():
 		k.fault("must not be null")
 	default:
@@ -263,7 +263,7 @@ func (p param) setText(k *checker, v reflect.Value, texts []string) {
 
 func (p param) setFiles(k *checker, v reflect.Value, form app.Form) {
 	if slices.ContainsFunc(form.Values[p.name], func(text string) bool { return text != "" }) {
-		k.misfit("must be a file, in a multipart form")
+		k.mismatch("must be a file, in a multipart form")
 		return
 	}
 	files := form.Files[p.name]
@@ -287,12 +287,12 @@ func (p param) set(k *checker, v reflect.Value, n int, setOne func(v reflect.Val
 		v.Set(reflect.MakeSlice(v.Type(), n, n))
 		for i := range n {
 			k.enter(step{index: i})
-			k.misfit(setOne(v.Index(i), i))
+			k.mismatch(setOne(v.Index(i), i))
 			k.leave()
 		}
 	case n > 1:
-		k.misfit(givenTwice)
+		k.mismatch(givenTwice)
 	default:
-		k.misfit(setOne(v, 0))
+		k.mismatch(setOne(v, 0))
 	}
 }

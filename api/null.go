@@ -65,7 +65,7 @@ func (k *checker) nullsAt(dec *jsontext.Decoder, s *shape, index int) error {
 	k.enter(at)
 	defer k.leave()
 	if s.refusesNulls && dec.PeekKind() == 'n' {
-		k.misfit("must not be null")
+		k.mismatch("must not be null")
 	}
 	return k.nullsIn(dec, inner)
 }

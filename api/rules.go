@@ -146,7 +146,7 @@ func (ts *types) parseInnerRules(r *rules, container reflect.Type, words []strin
 }
 
 func (ts *types) addPattern(r *rules, t reflect.Type, pattern string) (err error) {
-	for _, seen := range judgedTypes(t) {
+	for _, seen := range validatedTypes(t) {
 		if seen.Kind() != reflect.String && readsItself(seen) {
 			return fmt.Errorf("its pattern: %w", wrapperError(seen))
 		} else if seen.Kind() != reflect.String {

@@ -2,10 +2,7 @@ package api
 
 import (
 	"encoding/json"
-	"fmt"
-	"path"
 	"reflect"
-	"regexp"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -29,17 +26,17 @@ type component struct {
 	refs   []*schema // to be pointed at it once it has a name
 }
 
-// A place is where a value stands, which its schema depends on.
-type place struct {
+// A position is where a value appears, which its schema depends on.
+type position struct {
 	rules  *rules
 	owner  *shape // of a field
 	param  bool   // it is text in a parameter, and not JSON
 	quoted bool
 }
 
-var anywhere = place{rules: noRules}
+var anywhere = position{rules: noRules}
 
-func (c *catalog) schemaOf(s *shape, at place) *schema {
+func (c *catalog) schemaOf(s *shape, at position) *schema {
 	target := s.target()
 	out := c.bare(target, at)
 	c.constrain(out, s, at)
@@ -68,7 +65,7 @@ func nullable(s *schema) *schema {
 }
 
 // bare returns the schema of s, which is no pointer, before its own rules.
-func (c *catalog) bare(s *shape, at place) *schema {
+func (c *catalog) bare(s *shape, at position) *schema {
 	if own := s.ownSchema(); own != nil {
 		return own
 	}
@@ -99,11 +96,11 @@ func (s *shape) containsItself() bool {
 	return inner == s
 }
 
-func (c *catalog) inline(s *shape, at place) *schema {
+func (c *catalog) inline(s *shape, at position) *schema {
 	if s.kind == object {
 		return c.object(s, s.fields)
 	}
-	items := c.schemaOf(s.elem, place{rules: at.rules.forItems(), param: at.param})
+	items := c.schemaOf(s.elem, position{rules: at.rules.forItems(), param: at.param})
 	if s.kind == list {
 		out := &schema{Type: "array", Items: items}
 		if s.typ.Kind() == reflect.Array {
@@ -116,7 +113,7 @@ func (c *catalog) inline(s *shape, at place) *schema {
 	case isNumber(key) && !ownText(key, s.way):
 		out.PropertyNames = &schema{Pattern: "^-?[0-9]+$"}
 	case at.rules.keys != nil:
-		out.PropertyNames = c.schemaOf(&shape{typ: key}, place{rules: at.rules.keys})
+		out.PropertyNames = c.schemaOf(&shape{typ: key}, position{rules: at.rules.keys})
 	}
 	return out
 }
@@ -134,7 +131,7 @@ func (c *catalog) object(s *shape, fields []*field) *schema {
 }
 
 func (c *catalog) field(owner *shape, f *field) *schema {
-	at := place{rules: f.rules, owner: owner, param: f.in != "" && f.in != inBody, quoted: f.quoted}
+	at := position{rules: f.rules, owner: owner, param: f.in != "" && f.in != inBody, quoted: f.quoted}
 	s := f.shape
 	if s.kind == pointer && s.way == outbound && f.omitsNil {
 		s = s.elem
@@ -162,7 +159,7 @@ func (c *catalog) required(owner *shape, f *field) bool {
 }
 
 // tagValue returns the text of a default or example tag as JSON.
-func tagValue(f *field, at place, text string) json.RawMessage {
+func tagValue(f *field, at position, text string) json.RawMessage {
 	v := reflect.New(f.Type).Elem()
 	asText := at.quoted || at.param && indirect(f.Type) == durationType
 	if !asText && parseTag(v, text) == "" {
@@ -179,7 +176,7 @@ func tagValue(f *field, at place, text string) json.RawMessage {
 
 const anyValue = "Any JSON value."
 
-func leafSchema(s *shape, at place) *schema {
+func leafSchema(s *shape, at position) *schema {
 	switch t := s.typ; {
 	case t == fileType:
 		return &schema{Type: "string", Format: "binary", ContentMediaType: "application/octet-stream"}
@@ -203,76 +200,4 @@ func leafSchema(s *shape, at place) *schema {
 		out.Format = "int64"
 	}
 	return out
-}
-
-// named names the components, and completes the references to them. A type that is both read and
-// written has two, since what a client must send differs from what it can count on getting.
-func (c *catalog) named() map[string]*schema {
-	owners := map[string]map[reflect.Type]bool{}
-	for _, found := range c.order {
-		name := typeName(found.shape.typ)
-		if owners[name] == nil {
-			owners[name] = map[reflect.Type]bool{}
-		}
-		owners[name][found.shape.typ] = true
-	}
-	all, names := map[string]*schema{}, nameSet{}
-	for _, found := range c.order {
-		t := found.shape.typ
-		name := typeName(t)
-		if len(owners[name]) > 1 {
-			name = camel(path.Base(t.PkgPath())) + name
-		}
-		if found.shape.way == inbound && c.components[c.types.shapes[shapeKey{t, outbound}]] != nil {
-			name += "Input"
-		}
-		name = names.take(name)
-		all[name] = found.schema
-		for _, ref := range found.refs {
-			ref.Ref = "#/components/schemas/" + name
-		}
-	}
-	return all
-}
-
-var (
-	qualifier = regexp.MustCompile(`[\w./~%-]*\.|·\d+`)
-	nameWord  = regexp.MustCompile(`[A-Za-z0-9]+`)
-)
-
-// typeName turns page[[]example.com/shop.Item] into PageListItem.
-func typeName(t reflect.Type) string {
-	name := camel(strings.ReplaceAll(qualifier.ReplaceAllString(t.Name(), ""), "[]", " list "))
-	if name == "" {
-		return "Type"
-	}
-	return name
-}
-
-func camel(text string) (name string) {
-	for _, word := range nameWord.FindAllString(text, -1) {
-		name += capitalize(word)
-	}
-	return name
-}
-
-func capitalize(text string) string {
-	if text == "" || text[0] < 'a' || text[0] > 'z' {
-		return text
-	}
-	return strings.ToUpper(text[:1]) + text[1:]
-}
-
-// A nameSet holds the names that are taken, each with the last number that was tried after it.
-type nameSet map[string]int
-
-// take numbers a name if it is taken.
-func (taken nameSet) take(base string) string {
-	name := base
-	for taken[name] > 0 {
-		taken[base]++
-		name = fmt.Sprint(base, taken[base])
-	}
-	taken[name] = 1
-	return name
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/oneloop-go/oneloop/app"
 	"github.com/oneloop-go/oneloop/internal/csvx"
 	"github.com/oneloop-go/oneloop/internal/jsonx"
+	"github.com/oneloop-go/oneloop/internal/text"
 	"github.com/oneloop-go/oneloop/streaming"
 	"github.com/oneloop-go/oneloop/workers"
 )
@@ -88,7 +89,7 @@ func Import[In, Row, Out any](r *Router, pattern string, limit app.Size,
 	jsonx.SetBounds(&options, r.types.boundsOf(row, noRules))
 	op.routeOptions = append(op.routeOptions, app.StreamBody(limit))
 	handle(r, op, func(c *app.Ctx, in In) (Out, error) {
-		media, _, _ := strings.Cut(strings.ToLower(c.Header("Content-Type")), ";")
+		media := text.MediaType(c.Header("Content-Type"))
 		k := checker{types: r.types, rows: true, columns: strings.Contains(media, "csv") || strings.Contains(media, "tab-separated")}
 		var slot Row
 		out, err := handler(c, in, streaming.Map(streaming.Decode[Row](c.Input(), options), func(next Row) (Row, error) {

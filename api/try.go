@@ -26,10 +26,10 @@ func (ts *types) tryWord(t reflect.Type, word string, owner reflect.Type) error 
 			err = errors.New("write the rules for a map's keys as dive,keys,RULES,endkeys")
 		case (isOmit(name) || name == "dive") && name != word:
 			err = fmt.Errorf("%s must stand alone, between commas", name)
-		case (isCondition(name) || name == "omitnil") && isValuer(t) && !judged(reflect.New(indirect(t))).IsValid():
+		case (isCondition(name) || name == "omitnil") && isValuer(t) && !validated(reflect.New(indirect(t))).IsValid():
 			err = errors.New("it does not work where ValidatorValue returns nil; return a nil pointer instead, such as (*string)(nil)")
 		}
-		for _, seen := range judgedTypes(t) {
+		for _, seen := range validatedTypes(t) {
 			if err == nil {
 				err = ts.tryRule(seen, rule, owner)
 			}
@@ -197,16 +197,16 @@ func isValuer(t reflect.Type) bool {
 		(indirect(t).Implements(valuer) || t.Kind() == reflect.Pointer && reflect.PointerTo(indirect(t)).Implements(valuer))
 }
 
-// judged returns what rules see of the Valuer that p points to.
-func judged(p reflect.Value) reflect.Value {
+// validated returns what rules see of the Valuer that p points to.
+func validated(p reflect.Value) reflect.Value {
 	return reflect.ValueOf(p.Interface().(validator.Valuer).ValidatorValue())
 }
 
 var valuerSamples = []string{`"a"`, `"1"`, `1`, `true`, `[]`, `{}`, `"2024-05-17T09:30:00Z"`, `"123e4567-e89b-42d3-a456-426614174000"`}
 
-// judgedTypes returns the types, with no pointers, that the rules of a t see. A Valuer does not
+// validatedTypes returns the types, with no pointers, that the rules of a t see. A Valuer does not
 // declare them, so it is given a value of each kind.
-func judgedTypes(t reflect.Type) (all []reflect.Type) {
+func validatedTypes(t reflect.Type) (all []reflect.Type) {
 	if !isValuer(t) {
 		return []reflect.Type{indirect(t)}
 	}
@@ -215,7 +215,7 @@ func judgedTypes(t reflect.Type) (all []reflect.Type) {
 		if sample != "" && jsonx.Unmarshal([]byte(sample), p.Interface()) != nil {
 			continue
 		}
-		if v := judged(p); v.IsValid() && !slices.Contains(all, indirect(v.Type())) {
+		if v := validated(p); v.IsValid() && !slices.Contains(all, indirect(v.Type())) {
 			all = append(all, indirect(v.Type()))
 		}
 	}

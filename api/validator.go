@@ -2,13 +2,10 @@ package api
 
 import (
 	"fmt"
-	"net/netip"
 	"reflect"
 	"sync"
 
 	"github.com/go-playground/validator/v10"
-
-	"github.com/oneloop-go/oneloop/internal/jsonx"
 )
 
 // Rule adds a rule that validate tags may name, to the whole API. Add it before the routes that
@@ -88,65 +85,4 @@ func (vs *validators) of(t reflect.Type) *validator.Validate {
 
 func (vs *validators) check(structPointer reflect.Value) error {
 	return vs.of(structPointer.Type().Elem()).Struct(structPointer.Interface())
-}
-
-// isIPv4 replaces the validator's rule, which accepts ::ffff:192.0.2.1.
-func isIPv4(fl validator.FieldLevel) bool {
-	addr, err := netip.ParseAddr(fl.Field().String())
-	return err == nil && addr.Is4()
-}
-
-// isUnique replaces the validator's rule, which compares the pointers inside items by address.
-func isUnique(fl validator.FieldLevel) bool {
-	seen := map[any]bool{}
-	for _, item := range fl.Field().Seq2() {
-		if item = pointee(item); item.IsValid() && fl.Param() != "" {
-			item = pointee(item.FieldByName(fl.Param()))
-		}
-		key, err := identity(item)
-		if err != nil || seen[key] {
-			return false
-		}
-		seen[key] = true
-	}
-	return true
-}
-
-// pointee returns the zero Value for a nil pointer.
-func pointee(v reflect.Value) reflect.Value {
-	for v.Kind() == reflect.Pointer {
-		v = v.Elem()
-	}
-	return v
-}
-
-// identity returns a map key that equal values share.
-func identity(v reflect.Value) (key any, err error) {
-	switch {
-	case !v.IsValid():
-	case isFlat(v.Type()):
-		key = v.Interface()
-	default:
-		var encoded []byte
-		encoded, err = jsonx.Append(nil, v.Interface())
-		key = string(encoded)
-	}
-	return key, err
-}
-
-// isFlat reports whether == compares all that a value of t holds.
-func isFlat(t reflect.Type) bool {
-	switch t.Kind() {
-	case reflect.Array:
-		return isFlat(t.Elem())
-	case reflect.Struct:
-		for f := range t.Fields() {
-			if !isFlat(f.Type) {
-				return false
-			}
-		}
-		return true
-	default:
-		return isScalar(t)
-	}
 }

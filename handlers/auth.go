@@ -5,7 +5,6 @@ import (
 	"crypto/subtle"
 	"encoding/base64"
 	"errors"
-	"fmt"
 	"net/http"
 	"strings"
 
@@ -91,11 +90,4 @@ func challenge(c *app.Ctx, scheme string, err error) error {
 		c.SetHeader("WWW-Authenticate", scheme)
 	}
 	return err
-}
-
-// require panics on a mistake in setting up.
-func require(ok bool, format string, args ...any) {
-	if !ok {
-		panic("handlers: " + fmt.Sprintf(format, args...))
-	}
 }

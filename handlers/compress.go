@@ -5,12 +5,11 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
-
-	"github.com/klauspost/compress/gzip"
 
 	"github.com/oneloop-go/oneloop/app"
 	"github.com/oneloop-go/oneloop/internal/accept"
+	"github.com/oneloop-go/oneloop/internal/gzippool"
+	"github.com/oneloop-go/oneloop/internal/text"
 )
 
 // smallestCompressed is about where gzip begins to save a packet.
@@ -35,7 +34,7 @@ func Compress() app.Middleware {
 			res := c.Response()
 			switch {
 			case res.Status == http.StatusRequestedRangeNotSatisfiable,
-				res.Status == http.StatusPartialContent && (compressibleType(res.ContentType) || mediaType(res.ContentType) == "multipart/byteranges"):
+				res.Status == http.StatusPartialContent && (compressibleType(res.ContentType) || text.MediaType(res.ContentType) == "multipart/byteranges"):
 				c.AddHeader("Vary", "Accept-Encoding") // or a cache would join plain and compressed bytes
 			case res.Status == http.StatusNotModified: // it must describe the copy that the client has
 				c.AddHeader("Vary", "Accept-Encoding")
@@ -65,7 +64,7 @@ func compressible(c *app.Ctx, res app.Response) bool {
 }
 
 func compressibleType(contentType string) bool {
-	family, kind, _ := strings.Cut(mediaType(contentType), "/")
+	family, kind, _ := strings.Cut(text.MediaType(contentType), "/")
 	if family == "text" {
 		return kind != "event-stream"
 	}
@@ -74,12 +73,6 @@ func compressibleType(contentType string) bool {
 
 var compressibleKinds = []string{
 	"json", "ndjson", "jsonl", "json-seq", "xml", "yaml", "toml", "javascript", "wasm", "openmetrics-text", "ttf", "otf",
-}
-
-// mediaType returns a Content-Type in lower case, without its parameters.
-func mediaType(contentType string) string {
-	media, _, _ := strings.Cut(contentType, ";")
-	return strings.ToLower(strings.TrimSpace(media))
 }
 
 func hasDirective(c *app.Ctx, directive string) bool {
@@ -108,19 +101,11 @@ func markCompressed(c *app.Ctx) {
 	}
 }
 
-var zippers = sync.Pool{New: func() any {
-	w, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // fails only for a bad level
-	return w
-}}
-
 func zip(body []byte) []byte {
 	var out bytes.Buffer
-	w := zippers.Get().(*gzip.Writer)
-	defer zippers.Put(w)
-	w.Reset(&out)
+	w := gzippool.Get(&out)
+	defer gzippool.Put(w)
 	_, _ = w.Write(body) // a Buffer takes everything
 	w.Close()
-	zipped := out.Bytes()
-	out = bytes.Buffer{} // the pooled writer still points here
-	return zipped
+	return out.Bytes()
 }

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/oneloop-go/oneloop/app"
 )
@@ -143,9 +142,4 @@ func (p *corsPolicy) preflight(c *app.Ctx, origin, allowed string) error {
 	c.SetHeader("Access-Control-Allow-Headers", strings.Join(headers, ", "))
 	c.SetHeader("Access-Control-Max-Age", p.maxAge)
 	return c.Status(http.StatusNoContent)
-}
-
-// items splits lists at their commas and blanks.
-func items(lists ...string) []string {
-	return strings.FieldsFunc(strings.Join(lists, ","), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }

@@ -9,8 +9,8 @@
 // that are refused before they reach the loop. All but [CORS] also work with [app.Group.Use],
 // which suits [Timeout], and an auth check that awaits.
 //
-// [Health], [Static], [StaticDir] and [Mount] add off-loop routes, which middleware from Use
-// does not guard. Call them before the app starts. A mistake in setting up is a panic.
+// [Health], [Static], [StaticDir] and [Mount] add off-loop routes. Middleware from Use covers all but
+// those of Health. Call them before the app starts. A mistake in setting up is a panic.
 //
 // Prometheus metrics are in [github.com/oneloop-go/oneloop/handlers/metrics], and a live view
 // of the loop in [github.com/oneloop-go/oneloop/handlers/inspector].

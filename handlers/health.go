@@ -18,8 +18,8 @@ const (
 	unreadyLag = 5 * time.Second
 	// stuckAfter is how long one task may keep the loop before only a restart is likely to help.
 	stuckAfter = 30 * time.Second
-	// mostChecks is how many requests each health route has in flight.
-	mostChecks = 1000
+	// maxChecks is how many requests each health route has in flight.
+	maxChecks = 1000
 )
 
 func (check Check) run(ctx context.Context) error {
@@ -33,7 +33,7 @@ type health struct {
 	LoopLagMS float64 `json:"loop_lag_ms"`
 }
 
-// Health adds two routes that skip the app's Use middleware and have room of their own, so they
+// Health adds two routes that skip the app's Use middleware and have request limits of their own, so they
 // answer during a stall and under overload.
 //
 // GET /healthz is 200 unless one task has kept the loop for 30 seconds. GET /readyz is 200 unless the app
@@ -44,7 +44,7 @@ func Health(a *app.App, checks ...Check) {
 		c.SetHeader("Cache-Control", "no-store")
 		return c.JSON(http.StatusOK, health{"ok", milliseconds(a.Loop().Lag())})
 	}
-	opts := []app.RouteOption{app.OffLoop(), app.SkipMiddleware(), app.MaxRequests(mostChecks)}
+	opts := []app.RouteOption{app.OffLoop(), app.SkipMiddleware(), app.MaxRequests(maxChecks)}
 	a.Get("/healthz", func(c *app.Ctx) error {
 		if l := a.Loop(); l.Lag() >= stuckAfter && l.Stats().Blocked >= stuckAfter {
 			return app.Errorf(http.StatusServiceUnavailable, "the loop has been blocked for over %v", stuckAfter)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/oneloop-go/oneloop/app"
+	"github.com/oneloop-go/oneloop/internal/text"
 	"github.com/oneloop-go/oneloop/loop"
 )
 
@@ -166,7 +167,7 @@ func (w *responseWriter) hasTrailers() bool {
 }
 
 func (w *responseWriter) events() bool {
-	return mediaType(w.sent.Get("Content-Type")) == "text/event-stream"
+	return text.MediaType(w.sent.Get("Content-Type")) == "text/event-stream"
 }
 
 func (w *responseWriter) stream() {

@@ -51,26 +51,27 @@ func RateLimit(opts RateLimitOptions) app.Middleware {
 	}
 }
 
-// A limiter is a table of fixed size. Its hash is seeded at random, so that nobody can choose keys
-// that crowd out a certain client. (In an LRU cache, any flood of new keys frees every client.)
+// A limiter runs the generic cell rate algorithm (GCRA) over a table of fixed size. Its hash is
+// seeded at random, so that nobody can choose keys that evict a certain client. (In an LRU cache,
+// any flood of new keys frees every client.)
 type limiter struct {
-	cost   time.Duration // what a request adds to its client's debt, which time pays off
-	credit time.Duration // the most debt with which a request is let in
-	seed   maphash.Seed
-	epoch  func() time.Time
-	rows   []limiterRow
+	interval  time.Duration // between requests at the steady rate
+	tolerance time.Duration // how far ahead of that rate a client may be
+	seed      maphash.Seed
+	epoch     func() time.Time
+	rows      []limiterRow
 }
 
 const rowWidth = 16
 
 type limiterRow struct {
-	mu       sync.Mutex
-	accounts [rowWidth]account
+	mu      sync.Mutex
+	entries [rowWidth]limiterEntry
 }
 
-type account struct {
+type limiterEntry struct {
 	client uint64
-	paidAt time.Duration // since the epoch
+	due    time.Duration // since the epoch: when its next request is due at the steady rate
 }
 
 func newLimiter(opts RateLimitOptions) *limiter {
@@ -78,13 +79,13 @@ func newLimiter(opts RateLimitOptions) *limiter {
 	require(opts.Per >= 0 && opts.Burst >= 0 && opts.Clients >= 0, "RateLimit: Per, Burst and Clients must not be negative")
 	per, burst := cmp.Or(opts.Per, time.Second), int64(cmp.Or(opts.Burst, opts.Requests))
 	require(per >= time.Millisecond, "RateLimit: Per is %v; give it a unit, as in time.Minute", per)
-	cost := max(per/time.Duration(opts.Requests), 1)
+	interval := max(per/time.Duration(opts.Requests), 1)
 	return &limiter{
-		cost:   cost,
-		credit: time.Duration(min(burst-1, math.MaxInt64/2/int64(cost))) * cost,
-		seed:   maphash.MakeSeed(),
-		epoch:  sync.OnceValue(time.Now),
-		rows:   make([]limiterRow, (cmp.Or(opts.Clients, 1<<16)+rowWidth-1)/rowWidth),
+		interval:  interval,
+		tolerance: time.Duration(min(burst-1, math.MaxInt64/2/int64(interval))) * interval,
+		seed:      maphash.MakeSeed(),
+		epoch:     sync.OnceValue(time.Now),
+		rows:      make([]limiterRow, (cmp.Or(opts.Clients, 1<<16)+rowWidth-1)/rowWidth),
 	}
 }
 
@@ -102,36 +103,36 @@ func (l *limiter) identify(c *app.Ctx, key func(*app.Ctx) string) uint64 {
 	return maphash.Bytes(l.seed, bytes[:])
 }
 
-// take books a request, unless the client must first wait for the time that it returns.
+// take counts a request, unless the client must first wait for the time that it returns.
 func (l *limiter) take(client uint64) (wait time.Duration) {
 	row := &l.rows[client%uint64(len(l.rows))]
 	row.mu.Lock()
 	defer row.mu.Unlock()
 	now := time.Since(l.epoch())
-	a := row.find(client, now+l.credit)
-	if wait = a.paidAt - now - l.credit; wait <= 0 {
-		a.paidAt = max(a.paidAt, now) + l.cost
+	a := row.find(client, now+l.tolerance)
+	if wait = a.due - now - l.tolerance; wait <= 0 {
+		a.due = max(a.due, now) + l.interval
 	}
 	return wait
 }
 
-// find returns the client's account, or opens one in place of that with the least debt. If even
-// that one is over the limit, the client gets the last place, which is kept for this. So a flood
-// neither frees those who are being refused, nor locks newcomers out.
-func (row *limiterRow) find(client uint64, limit time.Duration) *account {
-	least, spare := &row.accounts[0], &row.accounts[rowWidth-1]
-	for i := range row.accounts {
-		a := &row.accounts[i]
+// find returns the client's entry, or replaces the entry that is due first. If even that one is
+// over the limit, the client gets the last entry, which is reserved for this. So a flood neither
+// frees clients that are being refused, nor locks newcomers out.
+func (row *limiterRow) find(client uint64, limit time.Duration) *limiterEntry {
+	least, spare := &row.entries[0], &row.entries[rowWidth-1]
+	for i := range row.entries {
+		a := &row.entries[i]
 		if a.client == client {
 			return a
 		}
-		if a != spare && a.paidAt < least.paidAt {
+		if a != spare && a.due < least.due {
 			least = a
 		}
 	}
-	if least.paidAt > limit {
+	if least.due > limit {
 		least = spare
 	}
-	*least = account{client: client}
+	*least = limiterEntry{client: client}
 	return least
 }

@@ -16,7 +16,7 @@ import (
 
 const (
 	indexFile = "index.html"
-	mostLinks = 8
+	maxLinks  = 8
 	// In a Kubernetes volume, each name links into volumeLink, which links to the current version's
 	// folder, such as ..2026_01_31_12_00_00.123.
 	volumeLink = "..data"
@@ -61,7 +61,7 @@ func locate(files fs.FS, asked string) (name string, info fs.FileInfo, err error
 			return "", nil, err
 		}
 		target = filepath.ToSlash(target)
-		if links++; links > mostLinks || path.IsAbs(target) {
+		if links++; links > maxLinks || path.IsAbs(target) {
 			return "", nil, fs.ErrNotExist
 		}
 		if step == volumeLink && strings.HasPrefix(target, "..") && filepath.IsLocal(target) {

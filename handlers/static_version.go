@@ -15,8 +15,8 @@ const (
 	// These are the largest files that are read to make a tag. One that is not on disk may be remote.
 	largestHashedOnDisk    = 16 << 20
 	largestHashedElsewhere = 1 << 20
-	// mostRemembered bounds the names whose tags a site keeps.
-	mostRemembered = 1 << 16
+	// maxRemembered bounds the names whose tags a site keeps.
+	maxRemembered = 1 << 16
 	// firstRealYear follows the dates that build tools give to every file: 1970, 1980 and 1985.
 	firstRealYear = 1990
 )
@@ -114,7 +114,7 @@ func (s *site) entry(name string) *knownFile {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.known[name] == nil {
-		if s.known == nil || len(s.known) == mostRemembered {
+		if s.known == nil || len(s.known) == maxRemembered {
 			s.known = map[string]*knownFile{}
 		}
 		s.known[name] = new(knownFile)

@@ -71,10 +71,10 @@ func (o DecodeOptions) resolve() DecodeOptions {
 // A textDecoder puts the rows of UTF-8 text, which it reads to the end.
 type textDecoder[T any] func(f *flow, text upload, put func(*T) error) error
 
-// An upload is a file's text, with the share of memory that its rows may take.
+// An upload is a file's text, with the memory that is reserved for its rows.
 type upload struct {
 	io.Reader
-	memory *share
+	memory *reservation
 }
 
 // readSize is how much is asked of an input at a time.
@@ -84,7 +84,7 @@ const readSize = 32 << 10
 func decoded[T any](in Input, accepted string, decoders map[inputFormat]textDecoder[T]) Source[T] {
 	return Source[T]{func(f *flow, put func(*T) error) error {
 		return in.read(f, func(whole Content) error {
-			unzip, memory := newUnzipper(whole), &share{reserve: whole.Reserve}
+			unzip, memory := newUnzipper(whole), &reservation{reserve: whole.Reserve}
 			defer memory.free()
 			return eachFile(f, whole, func(file Content, name string) error {
 				file = unzip.open(f, file)

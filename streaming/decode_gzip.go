@@ -19,7 +19,7 @@ type unzipper struct {
 	limit, total int64
 
 	file   Content
-	packed *intake
+	packed *contextReader
 	zip    gzip.Reader
 	begun  bool
 }
@@ -38,8 +38,8 @@ func newUnzipper(whole Content) *unzipper {
 // open returns what is inside a gzip file, and any other file as it is.
 func (u *unzipper) open(ctx context.Context, file Content) Content {
 	if name, ok := cutGzip(file.Name); ok || slices.Contains(gzipTypes, file.media()) {
-		u.file, u.packed, u.begun = file, &intake{ctx: ctx, from: file}, false
-		file.Name, file.ReadCloser = name, io.NopCloser(&intake{ctx: ctx, from: u})
+		u.file, u.packed, u.begun = file, &contextReader{ctx: ctx, from: file}, false
+		file.Name, file.ReadCloser = name, io.NopCloser(&contextReader{ctx: ctx, from: u})
 	}
 	return file
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // rowDecoder returns a function that decodes one JSON row, and says about how much memory it takes.
-func rowDecoder[T any](opts DecodeOptions, memory *share) func([]byte, *T) (size int, err error) {
+func rowDecoder[T any](opts DecodeOptions, memory *reservation) func([]byte, *T) (size int, err error) {
 	screen, decode := jsonx.ScreenFor(reflect.TypeFor[T](), jsonx.NoNullValues, opts.bounds), jsonx.Decoder[T]()
 	return func(data []byte, row *T) (int, error) {
 		data, size, err := screen.Check(data)
@@ -21,27 +21,27 @@ func rowDecoder[T any](opts DecodeOptions, memory *share) func([]byte, *T) (size
 	}
 }
 
-// A share is the memory that an input has reserved for its rows.
-type share struct {
+// A reservation is the memory that an input has reserved for its rows.
+type reservation struct {
 	reserve func(bytes int64) (release func(), err error) // nil if there is no budget
 	release func()
 	largest int64
 }
 
-// cover makes the share enough for two rows of this size. A large row ends its batch, and one batch
+// cover makes the reservation enough for two rows of this size. A large row ends its batch, and one batch
 // is filled while the reader has another.
-func (s *share) cover(size int64) (err error) {
-	if size > max(s.largest, jsonx.Light) && s.reserve != nil {
-		s.free()
-		s.largest = size
-		s.release, err = s.reserve(2 * size)
+func (r *reservation) cover(size int64) (err error) {
+	if size > max(r.largest, jsonx.Light) && r.reserve != nil {
+		r.free()
+		r.largest = size
+		r.release, err = r.reserve(2 * size)
 	}
 	return err
 }
 
-func (s *share) free() {
-	if s.release != nil {
-		s.release()
-		s.release = nil
+func (r *reservation) free() {
+	if r.release != nil {
+		r.release()
+		r.release = nil
 	}
 }

@@ -5,7 +5,7 @@
 //		return c.Stream(streaming.NDJSON(streaming.Query[User](db, "select id, name from users")))
 //	})
 //
-// There are three kinds of value, and each is only a recipe until something reads it:
+// There are three kinds of value, and none does any work until something reads it:
 //
 //   - An [Input] is bytes coming in: a request body, a file, an upstream response.
 //   - A [Source] is typed rows: from a query, an iterator, loop state, or a decoded Input.
@@ -14,6 +14,6 @@
 // A source runs on a goroutine of its own, at most two chunks ahead of its reader, and holds
 // no worker. Like a job, it must not touch loop state. [State] is the one exception.
 //
-// Any goroutine may make a recipe. [Source.Batches] brings rows to the loop. [Client], [Stream]
+// Any goroutine may make one. [Source.Batches] brings rows to the loop. [Client], [Stream]
 // and [Body.Open] are for a server; an application passes its Body to Ctx.Stream.
 package streaming

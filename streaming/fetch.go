@@ -26,7 +26,8 @@ func (e *StatusError) Error() string {
 }
 
 // Fetch is the input of an HTTP response's body. Each reading makes the call again, with the
-// client, redirects and discreet errors of [workers.Fetch]. The request differs in these ways:
+// client and the rule for redirects of [workers.Fetch]. As there, errors never show the URL's path
+// or query. It holds no worker. The request differs in these ways:
 //
 //   - Timeout bounds the wait for the headers, and each pause in the body, but not the whole.
 //   - A zero Limit means no limit.
@@ -46,7 +47,7 @@ func Fetch(r workers.Request) Input {
 			client = loop.Resource(loop.Of(c), httpcall.Key{}, httpcall.NewClient).Client
 		}
 		ctx, cancel := context.WithCancelCause(c)
-		body := &upstreamBody{call: r.Method + " " + origin, ctx: ctx, cancel: cancel, patience: r.Timeout, limit: r.Limit}
+		body := &upstreamBody{call: r.Method + " " + origin, ctx: ctx, cancel: cancel, timeout: r.Timeout, limit: r.Limit}
 		body.timer = time.AfterFunc(r.Timeout, func() {
 			cancel(fmt.Errorf("nothing came for %v: %w", r.Timeout, context.DeadlineExceeded))
 		})
@@ -91,12 +92,12 @@ type upstreamBody struct {
 	ctx         context.Context
 	cancel      context.CancelCauseFunc
 	timer       *time.Timer // runs only during a read, so that a slow reader is not blamed on the upstream
-	patience    time.Duration
+	timeout     time.Duration
 	limit, read int64
 }
 
 func (b *upstreamBody) Read(p []byte) (int, error) {
-	b.timer.Reset(b.patience)
+	b.timer.Reset(b.timeout)
 	n, err := b.from.Read(p)
 	b.timer.Stop()
 	if b.read += int64(n); b.limit > 0 && b.read > b.limit {

@@ -14,12 +14,12 @@ import (
 // A flow is one reading of a source, as its goroutine sees it. It ends when the reader leaves.
 type flow struct {
 	loop.Context
-	out  outlet
+	out  pipeWriter
 	rows int // since the last turn
 }
 
-// An outlet is the producer's end of a pipe of any type.
-type outlet interface {
+// A pipeWriter is the producer's end of a pipe of any type.
+type pipeWriter interface {
 	full(size int) bool
 	drain(context.Context) error
 	finish(error)
@@ -52,7 +52,7 @@ func (f *flow) failure() error {
 
 // start runs produce on a goroutine of its own until it returns, c ends or stop is called. It
 // then finishes out. Any goroutine may call it.
-func start(c loop.Context, out outlet, produce func(*flow) error) (stop func()) {
+func start(c loop.Context, out pipeWriter, produce func(*flow) error) (stop func()) {
 	c, stop = loop.WithCancel(c)
 	all := streamsOf(c)
 	if !all.join() {

@@ -51,7 +51,7 @@ type Hub struct {
 	// forgotten has the newest event to have left the history, by a hash of its topic. So a busy
 	// topic seldom makes a quiet one report a gap, and yet no topic leaves a record of its own.
 	forgotten [1024]uint64
-	unwoken   []*topic // those with events that their subscribers have not been told of
+	pending   []*topic // those with events that their subscribers have not been told of
 	waking    bool
 }
 
@@ -65,7 +65,7 @@ type topic struct {
 	// Guarded by Hub.mu.
 	oldest, end *entry // the history's part of the list
 	cursors     []*cursor
-	unwoken     bool
+	pending     bool
 }
 
 // An entry is blank until next is set, and never changes afterwards.
@@ -108,8 +108,8 @@ func (h *Hub) Publish(c loop.Context, topic string, event Event) {
 	for len(h.history) > h.opts.History || h.historySize > h.opts.HistoryBytes {
 		h.forgetOldest()
 	}
-	if len(t.cursors) > 0 && !t.unwoken {
-		t.unwoken, h.unwoken = true, append(h.unwoken, t)
+	if len(t.cursors) > 0 && !t.pending {
+		t.pending, h.pending = true, append(h.pending, t)
 		if !h.waking {
 			h.waking = true
 			go h.wake()
@@ -177,11 +177,11 @@ func (h *Hub) wake() {
 func (h *Hub) nextToWake() (_ []*cursor, ok bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if len(h.unwoken) == 0 {
-		h.unwoken, h.waking = nil, false
+	if len(h.pending) == 0 {
+		h.pending, h.waking = nil, false
 		return nil, false
 	}
-	t := h.unwoken[0]
-	t.unwoken, h.unwoken = false, h.unwoken[1:]
+	t := h.pending[0]
+	t.pending, h.pending = false, h.pending[1:]
 	return slices.Clone(t.cursors), true
 }

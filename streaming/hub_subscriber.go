@@ -9,30 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/oneloop-go/oneloop/loop"
 	"github.com/oneloop-go/oneloop/workers"
 )
-
-const eventsType = "text/event-stream"
-
-// ErrFellBehind is the failure of a subscriber that could not keep up. See [HubOptions].
-var ErrFellBehind = errors.New("streaming: the subscriber fell too far behind")
-
-// Subscribe is the body of the topics' events, from when it is opened until its client leaves or
-// shutdown begins. A client that sends Last-Event-ID first gets the later events in the history,
-// after a [MissedEvent] if those may not be all. So does one that has no such header, and has the
-// query parameter lastEventId; if that is empty, it gets a MissedEvent. Any goroutine may call it.
-func (h *Hub) Subscribe(topics ...string) Body {
-	topics = slices.Compact(slices.Sorted(slices.Values(topics)))
-	return Body{contentType: eventsType, endless: true, open: func(_ loop.Context, client Client, s *Stream) error {
-		sub := &subscriber{hub: h, client: client, woken: make(chan struct{}, 1)}
-		if err := sub.join(topics); err != nil {
-			return err
-		}
-		s.chunks, s.Events = sub, true
-		return nil
-	}}
-}
 
 // A subscriber reads its topics on the goroutine that writes to its client.
 type subscriber struct {
@@ -41,7 +19,7 @@ type subscriber struct {
 	woken  chan struct{}
 
 	// Only next uses these, once join has set them.
-	greeting []byte  // the first chunk, until it is taken
+	opening  []byte  // the first chunk, until it is taken
 	resumed  uint64  // the client already has the events up to this one
 	stopping bool    // shutdown has begun, and limit no longer moves
 	limit    uint64  // later events wait for the next pass, so that none overtakes another topic's
@@ -79,7 +57,7 @@ func (s *subscriber) join(topics []string) error {
 	return nil
 }
 
-// attach places the cursors, and greets the client with where they start.
+// attach places the cursors, and makes a first chunk that tells the client where they start.
 func (s *subscriber) attach(topics []string) error {
 	h := s.hub
 	lastID, returning := s.client.lastEventID()
@@ -108,19 +86,19 @@ func (s *subscriber) attach(topics []string) error {
 	s.resumed = from.seq
 	switch {
 	case !returning || from == last && resumes:
-		s.greeting = heartbeat(from)
+		s.opening = heartbeat(from)
 	case resumes:
-		s.greeting = Event{MissedEvent, "expired"}.encode(from)
+		s.opening = Event{MissedEvent, "expired"}.encode(from)
 	default:
-		s.greeting = Event{MissedEvent, "unknown"}.encode(from)
+		s.opening = Event{MissedEvent, "unknown"}.encode(from)
 	}
 	return nil
 }
 
 func (s *subscriber) next() ([]byte, error) {
-	if greeting := s.greeting; greeting != nil {
-		s.greeting = nil
-		return greeting, nil
+	if opening := s.opening; opening != nil {
+		s.opening = nil
+		return opening, nil
 	}
 	if s.buffer != nil {
 		eventBuffers.Put(s.buffer)
@@ -209,14 +187,7 @@ func (s *subscriber) notify() {
 		})
 	}
 	s.mu.Unlock()
-	s.signal()
-}
-
-func (s *subscriber) signal() {
-	select {
-	case s.woken <- struct{}{}:
-	default:
-	}
+	signal(s.woken)
 }
 
 // progress returns how many bytes the subscriber has passed, and how many wait for it.
@@ -269,7 +240,7 @@ func (s *subscriber) leave(cause error) {
 	if s.grace != nil {
 		s.grace.Stop()
 	}
-	s.signal()
+	signal(s.woken)
 }
 
 func (s *subscriber) detach() {

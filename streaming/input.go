@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
+	"github.com/oneloop-go/oneloop/internal/text"
 	"github.com/oneloop-go/oneloop/loop"
 	"github.com/oneloop-go/oneloop/workers"
 )
@@ -65,19 +65,19 @@ func (in Input) read(c loop.Context, use func(Content) error) error {
 	}
 	defer content.Close()
 	opened := content
-	opened.ReadCloser = io.NopCloser(&intake{ctx: c, from: content.ReadCloser})
+	opened.ReadCloser = io.NopCloser(&contextReader{ctx: c, from: content.ReadCloser})
 	return use(opened)
 }
 
-// An intake stops when its context ends, and keeps its first error. That tells the failure of
+// A contextReader stops when its context ends, and keeps its first error. That tells the failure of
 // what a parser reads from a fault in the bytes.
-type intake struct {
+type contextReader struct {
 	ctx  context.Context
 	from io.Reader
 	err  error
 }
 
-func (r *intake) Read(p []byte) (n int, _ error) {
+func (r *contextReader) Read(p []byte) (n int, _ error) {
 	if r.err == nil && r.ctx.Err() != nil {
 		r.err = context.Cause(r.ctx)
 	}
@@ -89,7 +89,7 @@ func (r *intake) Read(p []byte) (n int, _ error) {
 }
 
 // failureOr returns the error that the reader has met, if that is not its end, or else fault.
-func (r *intake) failureOr(fault error) error {
+func (r *contextReader) failureOr(fault error) error {
 	if r.err != nil && r.err != io.EOF { //nolint:errorlint // an error that only wraps it is a failure
 		return r.err
 	}
@@ -97,47 +97,9 @@ func (r *intake) failureOr(fault error) error {
 }
 
 // media returns the content's type in lower case, without parameters.
-func (c Content) media() string {
-	media, _, _ := strings.Cut(c.Type, ";")
-	return strings.ToLower(strings.TrimSpace(media))
-}
+func (c Content) media() string { return text.MediaType(c.Type) }
 
 // fault is an error in the content that lies in no row.
 func (c Content) fault(status int, format string, args ...any) *InputError {
 	return &InputError{Status: status, Reason: fmt.Sprintf(format, args...), FromClient: c.FromClient}
-}
-
-// An InputError is a fault in what an [Input] holds. Its text is fit to show to the sender.
-type InputError struct {
-	File   string // the name of a multipart body's file; empty for any other input
-	Row    int64  // from 1, not counting headers or blank lines; zero if the fault is in no row
-	Line   int64  // from 1; zero if not known
-	Field  string // as the sender named it; empty if the fault is in no field
-	Reason string
-
-	// Status is 400 for malformed text, 413 for a limit, 415 for an unknown format or charset, and
-	// 422 for a value that does not fit. An app answers with it if FromClient is set. Otherwise the
-	// fault is in the server's own file or upstream, and is a 500.
-	Status     int
-	FromClient bool
-}
-
-func (e *InputError) Error() string {
-	var where []string
-	if e.File != "" {
-		where = append(where, fmt.Sprintf("file %.80q", e.File))
-	}
-	if e.Row > 0 {
-		where = append(where, fmt.Sprintf("row %d", e.Row))
-	}
-	if e.Line > 0 {
-		where = append(where, fmt.Sprintf("line %d", e.Line))
-	}
-	if e.Field != "" {
-		where = append(where, fmt.Sprintf("field %.80q", e.Field))
-	}
-	if len(where) == 0 {
-		return e.Reason
-	}
-	return strings.Join(where, ", ") + ": " + e.Reason
 }

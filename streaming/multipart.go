@@ -74,7 +74,7 @@ func (in Input) Part(field string) Input {
 		content.ReadCloser = struct {
 			io.Reader
 			io.Closer
-		}{&intake{ctx: c, from: io.MultiReader(part, formRest{form, field})}, whole}
+		}{&contextReader{ctx: c, from: io.MultiReader(part, formRest{form, field})}, whole}
 		handedOver = true
 		return content, nil
 	}}
@@ -133,7 +133,7 @@ type formReader struct {
 func newFormReader(ctx context.Context, whole Content) *formReader {
 	_, params, _ := mime.ParseMediaType(whole.Type) // a malformed parameter counts as absent
 	r := &formReader{whole: whole, boundary: params["boundary"]}
-	r.body.intake = intake{ctx: ctx, from: bufio.NewReaderSize(whole, readSize)}
+	r.body.contextReader = contextReader{ctx: ctx, from: bufio.NewReaderSize(whole, readSize)}
 	r.parts = multipart.NewReader(&r.body, r.boundary)
 	return r
 }
@@ -169,7 +169,7 @@ func (r *formReader) next() (Part, error) {
 		r.current, err = r.parts.NextPart()
 		r.body.inHeaders = false
 		if err == io.EOF && r.body.closedBy(r.boundary) {
-			_, _ = io.Copy(io.Discard, &r.body) // the intake keeps the error
+			_, _ = io.Copy(io.Discard, &r.body) // the contextReader keeps the error
 			return Part{}, r.body.err
 		}
 		if err != nil {
@@ -222,7 +222,7 @@ func (r partReader) Read(p []byte) (int, error) {
 
 // A formBody is what package multipart reads.
 type formBody struct {
-	intake
+	contextReader
 	inHeaders bool
 	headers   int    // bytes read in search of the current part's first byte
 	tail      []byte // the last bytes read
@@ -234,7 +234,7 @@ func (b *formBody) Read(p []byte) (int, error) {
 	if b.inHeaders && b.headers > maxPartHeaders {
 		return 0, multipart.ErrMessageTooLarge
 	}
-	n, err := b.intake.Read(p)
+	n, err := b.contextReader.Read(p)
 	if n == 0 {
 		b.ranDry = err != nil
 		return 0, err

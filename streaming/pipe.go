@@ -9,19 +9,19 @@ import (
 const (
 	// linger is how long a row waits for others to share its chunk.
 	linger = 10 * time.Millisecond
-	// heaviestBatch ends a batch of large rows early.
-	heaviestBatch = 1 << 20
+	// maxBatchBytes ends a batch of large rows early.
+	maxBatchBytes = 1 << 20
 )
 
 // A pipe gathers what one goroutine adds into chunks that another takes. While the reader works
 // on one chunk, the producer fills the next, and then waits.
 type pipe[E any] struct {
-	capacity   int
-	news, room chan struct{} // nudges, for the reader and the producer
+	capacity           int
+	readable, writable chan struct{} // wake the reader and the producer
 
 	// The producer owns these.
 	length int // of filling, when it last looked
-	weight int // of the rows in it
+	bytes  int // the memory of the rows in it
 
 	mu       sync.Mutex
 	filling  []E
@@ -31,10 +31,11 @@ type pipe[E any] struct {
 }
 
 func newPipe[E any](capacity int) *pipe[E] {
-	return &pipe[E]{capacity: capacity, news: make(chan struct{}, 1), room: make(chan struct{}, 1)}
+	return &pipe[E]{capacity: capacity, readable: make(chan struct{}, 1), writable: make(chan struct{}, 1)}
 }
 
-func nudge(c chan<- struct{}) {
+// signal wakes the receiver of c, which has a buffer of one, and never blocks.
+func signal(c chan<- struct{}) {
 	select {
 	case c <- struct{}{}:
 	default:
@@ -49,15 +50,15 @@ func (p *pipe[E]) add(items ...E) {
 	p.length = len(p.filling)
 	p.mu.Unlock()
 	if first {
-		p.weight = 0
-		nudge(p.news)
+		p.bytes = 0
+		signal(p.readable)
 	}
 }
 
-// full adds to the chunk's weight, and reports whether the producer should call drain.
+// full adds size to the chunk's memory, and reports whether the producer should call drain.
 func (p *pipe[E]) full(size int) bool {
-	p.weight += size
-	return p.length >= p.capacity || p.weight >= heaviestBatch
+	p.bytes += size
+	return p.length >= p.capacity || p.bytes >= maxBatchBytes
 }
 
 // drain waits for a full chunk to be taken.
@@ -65,15 +66,15 @@ func (p *pipe[E]) drain(ctx context.Context) error {
 	if !p.full(0) {
 		return context.Cause(ctx)
 	}
-	p.length, p.weight = 0, 0
+	p.length, p.bytes = 0, 0
 	p.mu.Lock()
 	blocked := len(p.filling) > 0
 	p.blocked = blocked
 	p.mu.Unlock()
 	if blocked {
-		nudge(p.news)
+		signal(p.readable)
 		select {
-		case <-p.room:
+		case <-p.writable:
 		case <-ctx.Done():
 		}
 	}
@@ -84,7 +85,7 @@ func (p *pipe[E]) finish(err error) {
 	p.mu.Lock()
 	p.finished, p.err = true, err
 	p.mu.Unlock()
-	nudge(p.news)
+	signal(p.readable)
 }
 
 // rest returns at once whatever has not been taken, and the producer's error so far.
@@ -100,13 +101,13 @@ func (p *pipe[E]) rest() ([]E, error) {
 // empty chunk, with the producer's error.
 func (p *pipe[E]) take(ctx context.Context, spare []E) ([]E, error) {
 	var overdue <-chan time.Time
-	for impatient := false; ctx.Err() == nil; {
+	for timedOut := false; ctx.Err() == nil; {
 		p.mu.Lock()
 		chunk, finished, err := p.filling, p.finished, p.err
-		ready := len(chunk) > 0 && (p.blocked || finished || impatient)
+		ready := len(chunk) > 0 && (p.blocked || finished || timedOut)
 		if ready {
 			if p.blocked {
-				nudge(p.room)
+				signal(p.writable)
 			}
 			p.filling, p.blocked = spare[:0], false
 		}
@@ -120,9 +121,9 @@ func (p *pipe[E]) take(ctx context.Context, spare []E) ([]E, error) {
 			overdue = time.After(linger)
 		}
 		select {
-		case <-p.news:
+		case <-p.readable:
 		case <-overdue:
-			impatient = true
+			timedOut = true
 		case <-ctx.Done():
 		}
 	}

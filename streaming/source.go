@@ -51,8 +51,8 @@ func Seq[T any](rows iter.Seq[T]) Source[T] {
 	})
 }
 
-// slice is how long State keeps the loop at a time.
-const slice = 500 * time.Microsecond
+// stateTurn is how long State keeps the loop at a time.
+const stateTurn = 500 * time.Microsecond
 
 // State is the source of rows that belong to the loop. They are read, mapped, filtered and
 // encoded on the loop, half a millisecond at a time. Other tasks run in between, so each row is
@@ -66,7 +66,7 @@ func State[T any](rows iter.Seq[T]) Source[T] {
 				if err := put(&slot); err != nil {
 					return err
 				}
-				if !f.out.full(0) && time.Since(began) < slice {
+				if !f.out.full(0) && time.Since(began) < stateTurn {
 					continue
 				}
 				_, err := wait(t, func(ctx context.Context) (loop.Void, error) { return loop.Void{}, f.out.drain(ctx) })

@@ -5,11 +5,11 @@ import (
 	"context"
 	"io"
 	"strings"
-	"sync"
 
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/oneloop-go/oneloop/internal/accept"
+	"github.com/oneloop-go/oneloop/internal/gzippool"
 	"github.com/oneloop-go/oneloop/loop"
 	"github.com/oneloop-go/oneloop/workers"
 )
@@ -71,9 +71,9 @@ func (s *Stream) writeTo(w io.Writer) (written int64, err error) {
 	var zip *compressor
 	var shared loop.Context
 	if s.ContentEncoding != "" {
-		zip = compressors.Get().(*compressor)
-		zip.zip.Reset(&zip.out)
-		defer compressors.Put(zip)
+		zip = new(compressor)
+		zip.zip = gzippool.Get(&zip.out)
+		defer gzippool.Put(zip.zip)
 		var done func()
 		shared, done = workers.WithShare(s.client.Lifetime, "gzip")
 		defer done()
@@ -111,11 +111,6 @@ type compressor struct {
 	zip *gzip.Writer
 	out bytes.Buffer
 }
-
-var compressors = sync.Pool{New: func() any {
-	zip, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // fails only for a bad level
-	return &compressor{zip: zip}
-}}
 
 // compress returns all that the client needs to read chunk or, for an empty one, the trailer.
 func (c *compressor) compress(ctx loop.Context, chunk []byte) ([]byte, error) {

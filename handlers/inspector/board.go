@@ -14,27 +14,27 @@ import (
 // and at most one recording.
 type board struct {
 	mu        sync.Mutex
-	spots     map[uint64]*spot // by the work's serial
+	positions map[uint64]*position // by the work's serial
 	moves     uint64
 	recording *recording
 }
 
-// A spot is the last move of some work. It never changes.
-type spot struct {
+// A position is the last move of some work. It never changes.
+type position struct {
 	loop.Move
 	order uint64
 }
 
-func newBoard() *board { return &board{spots: map[uint64]*spot{}} }
+func newBoard() *board { return &board{positions: map[uint64]*position{}} }
 
 // follow is what [loop.Loop.Trace] calls.
 func (b *board) follow(m loop.Move) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.moves++; m.To == loop.PlaceDone {
-		delete(b.spots, m.Work.Serial)
+		delete(b.positions, m.Work.Serial)
 	} else {
-		b.spots[m.Work.Serial] = &spot{m, b.moves}
+		b.positions[m.Work.Serial] = &position{m, b.moves}
 	}
 	if b.recording != nil {
 		b.recording.add(step{Move: m})
@@ -42,15 +42,15 @@ func (b *board) follow(m loop.Move) {
 }
 
 // current returns all unfinished work, in the order in which it came to its place.
-func (b *board) current() []*spot {
+func (b *board) current() []*position {
 	b.mu.Lock()
-	spots := slices.Collect(maps.Values(b.spots))
+	positions := slices.Collect(maps.Values(b.positions))
 	b.mu.Unlock()
-	slices.SortFunc(spots, byArrival)
-	return spots
+	slices.SortFunc(positions, byArrival)
+	return positions
 }
 
-func byArrival(a, b *spot) int { return cmp.Compare(a.order, b.order) }
+func byArrival(a, b *position) int { return cmp.Compare(a.order, b.order) }
 
 // record starts a recording from how things stand, unless there is one.
 func (b *board) record(limit time.Duration) {
@@ -60,7 +60,7 @@ func (b *board) record(limit time.Duration) {
 		return
 	}
 	r := &recording{began: time.Now(), limit: limit}
-	for _, s := range slices.SortedFunc(maps.Values(b.spots), byArrival) {
+	for _, s := range slices.SortedFunc(maps.Values(b.positions), byArrival) {
 		r.add(step{Move: s.Move})
 	}
 	r.opening = len(r.steps)

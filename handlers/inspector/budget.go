@@ -16,13 +16,13 @@ type use struct {
 }
 
 // rankUses orders the users of the budget by their share between two snapshots, and leaves out the idle.
-func rankUses(earlier, later snapshot, places int) []use {
+func rankUses(earlier, later snapshot, slots int) []use {
 	type user struct{ route, kind string }
 	before := map[user]time.Duration{}
 	for _, u := range earlier.budget {
 		before[user{u.Route, u.Kind}] = u.Time
 	}
-	whole := max((later.Uptime-earlier.Uptime)*time.Duration(places), 1)
+	whole := max((later.Uptime-earlier.Uptime)*time.Duration(slots), 1)
 	uses := []use{}
 	for _, u := range later.budget {
 		if took := u.Time - before[user{u.Route, u.Kind}]; took > 0 || u.Running+u.Queued > 0 {

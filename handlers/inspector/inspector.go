@@ -18,8 +18,8 @@ import (
 	"github.com/oneloop-go/oneloop/loop"
 )
 
-// mostRequests is each route's own room, which the app's other routes cannot use up.
-const mostRequests = 100
+// maxRequests is each route's own limit, so that load on the app's other routes cannot block it.
+const maxRequests = 100
 
 // Options configures [Mount]. The zero value works.
 type Options struct {
@@ -75,8 +75,8 @@ func Mount(a *app.App, opts Options) {
 		c.SetHeader("Content-Security-Policy", policy("'self'")+"; frame-ancestors 'none'")
 		return c.Bytes(http.StatusOK, "text/html; charset=utf-8", page)
 	}
-	reads := []app.RouteOption{app.OffLoop(private, guard), app.SkipMiddleware(), app.MaxRequests(mostRequests)}
-	changes := []app.RouteOption{app.OffLoop(private, guard, sameSite), app.SkipMiddleware(), app.MaxRequests(mostRequests)}
+	reads := []app.RouteOption{app.OffLoop(private, guard), app.SkipMiddleware(), app.MaxRequests(maxRequests)}
+	changes := []app.RouteOption{app.OffLoop(private, guard, sameSite), app.SkipMiddleware(), app.MaxRequests(maxRequests)}
 	if prefix != "" {
 		a.Get(prefix, servePage, reads...)
 	}

@@ -67,7 +67,7 @@ func (w *watcher) look() (*live, error) {
 	for stats.Uptime-w.history[0].Uptime > window {
 		w.history = w.history[1:]
 	}
-	recent, spots := stats.Since(w.history[0].Stats), w.board.current()
+	recent, positions := stats.Since(w.history[0].Stats), w.board.current()
 
 	view := &live{
 		DelayMS: milliseconds(w.loop.Lag()), P99MS: milliseconds(recent.Delay.Quantile(0.99)), Busy: recent.Utilization(),
@@ -82,16 +82,16 @@ func (w *watcher) look() (*live, error) {
 		view.Recording = &progress{Steps: len(w.left.Events) - w.left.Opening, Full: true}
 	}
 	var shown []step
-	shown, view.Counts = fronts(spots)
+	shown, view.Counts = fronts(positions)
 	view.scene = newScene(shown, now, w.loop, w.sources)
 	return view, nil
 }
 
 // fronts returns the first few in each place, and how many each has in all.
-func fronts(spots []*spot) (shown []step, counts map[string]int) {
+func fronts(positions []*position) (shown []step, counts map[string]int) {
 	counts = map[string]int{}
-	slices.SortStableFunc(spots, func(a, b *spot) int { return a.Due.Compare(b.Due) }) // only timers have one
-	for _, s := range spots {
+	slices.SortStableFunc(positions, func(a, b *position) int { return a.Due.Compare(b.Due) }) // only timers have one
+	for _, s := range positions {
 		place := string(s.To)
 		if s.Pool != "" {
 			place += ":" + s.Pool

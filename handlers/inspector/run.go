@@ -60,7 +60,7 @@ type replay struct {
 
 func (r *replay) record(ctx context.Context, main func(*loop.Task) error) error {
 	r.board.record(maxRunTime)
-	out, err := tapStdout(r.board.print)
+	out, err := captureStdout(r.board.print)
 	if err != nil {
 		return fmt.Errorf("inspector: %w", err)
 	}
@@ -75,7 +75,7 @@ func (r *replay) record(ctx context.Context, main func(*loop.Task) error) error 
 	defer stop()
 
 	// A fault in saving is reported by the last save.
-	defer tapLog(func(fatal bool) {
+	defer captureLog(func(fatal bool) {
 		if out.drain(); fatal {
 			_ = r.save(false)
 		}

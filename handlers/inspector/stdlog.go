@@ -13,9 +13,9 @@ type logTap struct {
 	before func(fatal bool)
 }
 
-// tapLog calls before ahead of each line of package log's, until restore is called. A line is
+// captureLog calls before ahead of each line of package log's, until restore is called. A line is
 // fatal if log.Fatal or log.Panic writes it: that is the last chance to do anything.
-func tapLog(before func(fatal bool)) (restore func()) {
+func captureLog(before func(fatal bool)) (restore func()) {
 	t := &logTap{out: log.Writer(), before: before}
 	log.SetOutput(t)
 	return func() {

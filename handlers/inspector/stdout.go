@@ -10,9 +10,9 @@ import (
 // checkInterval is how often a recorded run is checked for new output and steps.
 const checkInterval = 10 * time.Millisecond
 
-// A tap stands between the program and its standard output. It is a file and not a pipe, because a
+// A capture stands between the program and its standard output. It is a file and not a pipe, because a
 // file can be read to its end without waiting: all that was printed before a move comes before it.
-type tap struct {
+type capture struct {
 	stdout  *os.File
 	spool   *spool
 	printed func(string)
@@ -30,12 +30,12 @@ type spool struct {
 	release func()
 }
 
-func tapStdout(printed func(string)) (*tap, error) {
+func captureStdout(printed func(string)) (*capture, error) {
 	spool, err := newSpool(os.Stdout)
 	if err != nil {
 		return nil, err
 	}
-	t := &tap{stdout: os.Stdout, spool: spool, printed: printed, closing: make(chan struct{})}
+	t := &capture{stdout: os.Stdout, spool: spool, printed: printed, closing: make(chan struct{})}
 	os.Stdout = spool.File
 	t.ticker.Go(func() { // so that a line appears when it is printed, even if no move follows
 		for tick := time.Tick(checkInterval); ; {
@@ -51,7 +51,7 @@ func tapStdout(printed func(string)) (*tap, error) {
 }
 
 // drain passes on what has been printed since it was last called.
-func (t *tap) drain() {
+func (t *capture) drain() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	info, err := t.spool.Stat()
@@ -65,7 +65,7 @@ func (t *tap) drain() {
 	t.printed(string(text))
 }
 
-func (t *tap) close() {
+func (t *capture) close() {
 	close(t.closing)
 	t.ticker.Wait()
 	os.Stdout = t.stdout

@@ -58,11 +58,11 @@ func (w *watcher) expire() {
 		return
 	}
 	w.left = w.finish()
-	w.rest()
+	w.stop()
 }
 
-// rest needs w.mu.
-func (w *watcher) rest() {
+// stop needs w.mu.
+func (w *watcher) stop() {
 	if w.board != nil {
 		w.expiry.Stop()
 		w.untrace()
@@ -75,7 +75,7 @@ func (w *watcher) rest() {
 func (w *watcher) Close(context.Context) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.rest()
+	w.stop()
 	return nil
 }
 

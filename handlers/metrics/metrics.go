@@ -20,7 +20,7 @@ import (
 // a stall. Guards run off the loop, and decide who may read it. With none, only clients on this
 // machine may; [Public] lets anybody.
 func Mount(a *app.App, guards ...app.Middleware) *prometheus.Registry {
-	const mostScrapes = 100 // at once, however busy the other routes are
+	const maxScrapes = 100 // at once, however busy the other routes are
 	if len(guards) == 0 {
 		guards = []app.Middleware{handlers.LocalOnly()}
 	}
@@ -28,7 +28,7 @@ func Mount(a *app.App, guards ...app.Middleware) *prometheus.Registry {
 	handlers.Mount(a, "GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{
 		ErrorLog:      errorLog{a},
 		ErrorHandling: promhttp.ContinueOnError, // one bad collector must not hide the rest
-	}), app.OffLoop(guards...), app.SkipMiddleware(), app.MaxRequests(mostScrapes))
+	}), app.OffLoop(guards...), app.SkipMiddleware(), app.MaxRequests(maxScrapes))
 	return registry
 }
 

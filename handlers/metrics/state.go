@@ -26,7 +26,7 @@ func newState(a *app.App) *state { return &state{app: a, marks: []loop.Stats{{}}
 func (*state) Describe(chan<- *prometheus.Desc) {}
 
 func (s *state) Collect(ch chan<- prometheus.Metric) {
-	out, l := sheet{ch: ch}, s.app.Loop()
+	out, l := emitter{ch: ch}, s.app.Loop()
 	now := l.Stats()
 	recent := now.Since(s.mark(now))
 	out.gauge("loop_lag_seconds", "How far behind the loop is now.", l.Lag().Seconds())
@@ -58,9 +58,9 @@ func (s *state) Collect(ch chan<- prometheus.Metric) {
 
 	for _, u := range workers.Of(l).Budget() {
 		use := out.with("route", u.Route).with("kind", u.Kind)
-		use.counter("cpu_budget_seconds_total", "Time for which work has held places in the CPU budget.", u.Time.Seconds())
-		use.gauge("cpu_budget_running", "Places in the CPU budget that work holds now.", float64(u.Running))
-		use.gauge("cpu_budget_queued", "Work that waits for a place in the CPU budget.", float64(u.Queued))
+		use.counter("cpu_budget_seconds_total", "Time for which work has held the CPU budget.", u.Time.Seconds())
+		use.gauge("cpu_budget_running", "Work that holds the CPU budget now.", float64(u.Running))
+		use.gauge("cpu_budget_queued", "Work that waits for the CPU budget.", float64(u.Queued))
 	}
 
 	a := s.app.Stats()
@@ -105,19 +105,19 @@ func (s *state) mark(now loop.Stats) loop.Stats {
 	return s.marks[0]
 }
 
-// A sheet takes the figures that share some labels.
-type sheet struct {
+// An emitter sends the metrics that share some labels.
+type emitter struct {
 	ch            chan<- prometheus.Metric
 	names, values []string
 }
 
-func (s sheet) with(name, value string) sheet {
-	return sheet{s.ch, append(slices.Clip(s.names), name), append(slices.Clip(s.values), value)}
+func (s emitter) with(name, value string) emitter {
+	return emitter{s.ch, append(slices.Clip(s.names), name), append(slices.Clip(s.values), value)}
 }
 
-func (s sheet) gauge(name, help string, v float64)   { s.add(prometheus.GaugeValue, name, help, v) }
-func (s sheet) counter(name, help string, v float64) { s.add(prometheus.CounterValue, name, help, v) }
+func (s emitter) gauge(name, help string, v float64)   { s.add(prometheus.GaugeValue, name, help, v) }
+func (s emitter) counter(name, help string, v float64) { s.add(prometheus.CounterValue, name, help, v) }
 
-func (s sheet) add(kind prometheus.ValueType, name, help string, v float64) {
+func (s emitter) add(kind prometheus.ValueType, name, help string, v float64) {
 	s.ch <- prometheus.MustNewConstMetric(prometheus.NewDesc("oneloop_"+name, help, s.names, nil), kind, v, s.values...)
 }

@@ -18,7 +18,7 @@ type convention struct {
 // note records what a value shows. It fails if an earlier value was read the other way.
 func (c *convention) note(yes bool) error {
 	if c.relied != "" && yes != c.yes {
-		return misfit(fmt.Sprintf("is written another way than %s on line %d was taken to be; write them all the same way", show(c.relied), c.reliedLine))
+		return mismatch(fmt.Sprintf("is written another way than %s on line %d was taken to be; write them all the same way", show(c.relied), c.reliedLine))
 	}
 	c.yes, c.no = c.yes || yes, c.no || !yes
 	return nil

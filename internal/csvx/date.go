@@ -20,7 +20,7 @@ var dateLayouts = []string{
 	"Jan 2 2006", "January 2 2006", "Mon 2 Jan 2006", "Monday 2 January 2006", "Monday January 2 2006",
 }
 
-const notADate = misfit("is not a date with a day, a month, a four-digit year and any zone in digits; write it as 2024-01-31 or 2024-01-31 15:04:05")
+const notADate = mismatch("is not a date with a day, a month, a four-digit year and any zone in digits; write it as 2024-01-31 or 2024-01-31 15:04:05")
 
 // An order is what a date such as 31/01/2024 says of its day and month.
 type order int
@@ -73,7 +73,7 @@ func (r *reader) yearFirst(parts []string) (_ string, err error) {
 	case err != nil:
 		return "", err
 	case !settled:
-		return "", misfit("could have its day or its month first, and the file does not settle which; write it year first, as in 2024-01-31")
+		return "", mismatch("could have its day or its month first, and the file does not settle which; write it year first, as in 2024-01-31")
 	case isDayFirst:
 		return parts[4] + "-" + parts[3] + "-" + parts[1], nil
 	}

@@ -26,10 +26,10 @@ type field struct {
 // A parser sets v, which is zero, from text that has no guard.
 type parser func(r *reader, text string, v reflect.Value) error
 
-// A misfit says why a cell does not fit its field, in words that follow the cell's text.
-type misfit string
+// A mismatch says why a cell does not fit its field, in words that follow the cell's text.
+type mismatch string
 
-func (m misfit) Error() string { return string(m) }
+func (m mismatch) Error() string { return string(m) }
 
 func fieldsOf(row reflect.Type) (reflect.Type, []field, error) {
 	t, all, err := columnsOf(row)
@@ -70,7 +70,7 @@ func (f *field) read(r *reader, c cell, v reflect.Value) error {
 	case text != "":
 		return f.parse(r, text, v)
 	case f.needsValue():
-		return misfit("is empty, but this column needs a value; fill it in" + orOptional)
+		return mismatch("is empty, but this column needs a value; fill it in" + orOptional)
 	case !f.nullable:
 		return f.parse(r, text, v)
 	case c.quoted && f.textual() && f.parse(r, text, v) != nil:
@@ -123,7 +123,7 @@ var booleans = map[string]bool{
 func parseBool(_ *reader, text string, v reflect.Value) error {
 	value, ok := booleans[strings.ToLower(text)]
 	if !ok {
-		return misfit("is neither true nor false; write one of those")
+		return mismatch("is neither true nor false; write one of those")
 	}
 	v.SetBool(value)
 	return nil
@@ -131,7 +131,7 @@ func parseBool(_ *reader, text string, v reflect.Value) error {
 
 func parseText(_ *reader, text string, v reflect.Value) error {
 	if v.Addr().Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(text)) != nil {
-		return misfit("is not a value that this column takes; correct it") // the method's error may name internals
+		return mismatch("is not a value that this column takes; correct it") // the method's error may name internals
 	}
 	return nil
 }
@@ -139,7 +139,7 @@ func parseText(_ *reader, text string, v reflect.Value) error {
 func parseBytes(_ *reader, text string, v reflect.Value) error {
 	data, err := base64.StdEncoding.DecodeString(text)
 	if err != nil {
-		return misfit("is not base64; encode the bytes that way")
+		return mismatch("is not base64; encode the bytes that way")
 	}
 	v.SetBytes(data)
 	return nil
@@ -156,7 +156,7 @@ func parseAny(_ *reader, text string, v reflect.Value) error {
 func parseJSON(_ *reader, text string, v reflect.Value) error {
 	err := jsonx.Unmarshal([]byte(text), v.Addr().Interface())
 	if fault, ok := errors.AsType[*jsonx.DecodeError](err); ok {
-		return misfit("is not the JSON that this column takes: " + fault.Reason)
+		return mismatch("is not the JSON that this column takes: " + fault.Reason)
 	}
 	return err
 }

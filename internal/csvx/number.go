@@ -98,13 +98,13 @@ func (r *reader) number(text string, fractional bool) (numeral, error) {
 	n, ok := parseNumeral(text)
 	switch {
 	case !ok:
-		return n, misfit("is not a number; write one such as -1234.5, with no unit or brackets")
+		return n, mismatch("is not a number; write one such as -1234.5, with no unit or brackets")
 	case n.mark == 0:
 		return n, nil
 	case !n.ambiguous && r.opts.Decimal == 0:
 		return n, r.decimal.note(n.mark == ',')
 	case !n.ambiguous && rune(n.mark) != r.opts.Decimal:
-		return n, misfit(fmt.Sprintf("does not have %q as its decimal mark; write it so", r.opts.Decimal))
+		return n, mismatch(fmt.Sprintf("does not have %q as its decimal mark; write it so", r.opts.Decimal))
 	case !n.ambiguous:
 		return n, nil
 	}
@@ -123,7 +123,7 @@ func (r *reader) number(text string, fractional bool) (numeral, error) {
 			if fractional {
 				fix += ", or as " + text + "0"
 			}
-			return n, misfit("could be " + n.sign + n.whole + n.fraction + " or a number with three decimals, and the file does not settle which; " + fix)
+			return n, mismatch("could be " + n.sign + n.whole + n.fraction + " or a number with three decimals, and the file does not settle which; " + fix)
 		}
 	}
 	if comma != (n.mark == ',') {
@@ -142,7 +142,7 @@ func parseFloat(r *reader, text string, v reflect.Value) error {
 	}
 	f, err := strconv.ParseFloat(text, v.Type().Bits())
 	if err != nil {
-		return misfit("is too large for this column; write a smaller number")
+		return mismatch("is too large for this column; write a smaller number")
 	}
 	v.SetFloat(f)
 	return nil
@@ -158,7 +158,7 @@ func parseInteger(r *reader, text string, v reflect.Value) error {
 	}
 	// Excel saves 123456789012 as it shows it, 1.23457E+11.
 	if power, _ := strconv.Atoi(n.exponent); power >= 11 && power < 20 && n.fraction != "" && len(n.fraction) < power {
-		return misfit("may have lost its last digits in a spreadsheet; write all of them")
+		return mismatch("may have lost its last digits in a spreadsheet; write all of them")
 	}
 	var signed int64
 	var unsigned uint64
@@ -170,7 +170,7 @@ func parseInteger(r *reader, text string, v reflect.Value) error {
 	if v.CanInt() {
 		least, most = -int64(most/2)-1, most/2
 	}
-	return misfit(fmt.Sprintf("does not fit this column; write a whole number from %d to %d", least, most))
+	return mismatch(fmt.Sprintf("does not fit this column; write a whole number from %d to %d", least, most))
 }
 
 func setInteger(v reflect.Value, digits string) bool {

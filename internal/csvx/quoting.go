@@ -81,7 +81,7 @@ func (s *scanner) judge(rec record, err error) (again bool, _ error) {
 		q.kind = onlyQuoted
 		return false, err
 	case q.assumed == 0:
-		if q.kind, s.failed = s.survey(); s.failed != nil {
+		if q.kind, s.failed = s.detectKind(); s.failed != nil {
 			return false, s.failed
 		}
 		if q.kind == noSign && shown == simpleQuote {
@@ -110,9 +110,9 @@ func (s *scanner) judgeCSV(rec record) error {
 	return nil
 }
 
-// survey looks for the kind of a file, from the last record to as far ahead as peek would, and goes
+// detectKind looks for the kind of a file, from the last record to as far ahead as peek would, and goes
 // back to that record's start. It gives noSign if nothing shows the kind.
-func (s *scanner) survey() (kind sign, _ error) {
+func (s *scanner) detectKind() (kind sign, _ error) {
 	from := s.last
 	s.position, s.failed, s.holding = from, nil, true
 	defer func() { s.position, s.holding = from, false }()

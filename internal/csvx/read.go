@@ -106,7 +106,7 @@ func (r *reader) structs(slot reflect.Value) (fill func() error, _ error) {
 				continue
 			}
 			if err := f.read(r, r.cells[i], row.FieldByIndex(f.Index)); err != nil {
-				if why, ok := err.(misfit); ok { //nolint:errorlint // a misfit is never wrapped
+				if why, ok := err.(mismatch); ok { //nolint:errorlint // a mismatch is never wrapped
 					return r.fault(i, unfit, show(r.cells[i].text)+" "+string(why))
 				}
 				return err

@@ -125,7 +125,7 @@ func layoutOf(t reflect.Type, all map[reflect.Type]*layout) *layout {
 	l := &layout{typ: t}
 	all[t] = l
 	if t.Kind() == reflect.Interface || hasJSONMethod(t) {
-		// Where a method puts each value is unknown, so assume the dearest place that it has.
+		// Where a method puts each value is unknown, so assume the costliest place that it has.
 		l.costs, l.opaque = highestCosts(t, map[reflect.Type]bool{}), true
 		l.item = l
 		return l

@@ -50,7 +50,7 @@ type Screen struct {
 	Bounds *Bounds
 
 	root    *layout
-	dearest int64 // The most that one value can cost.
+	maxCost int64 // The most that one value can cost.
 }
 
 var screens sync.Map // reflect.Type to Screen
@@ -65,7 +65,7 @@ func ScreenFor(t reflect.Type, nulls Nulls, bounds *Bounds) Screen {
 		for _, l := range all {
 			highest.raise(l.costs)
 		}
-		cached, _ = screens.LoadOrStore(t, Screen{root: root, dearest: highest.most()})
+		cached, _ = screens.LoadOrStore(t, Screen{root: root, maxCost: highest.most()})
 	}
 	s := cached.(Screen)
 	s.Nulls, s.Bounds = nulls, bounds
@@ -79,13 +79,13 @@ func ScreenFor(t reflect.Type, nulls Nulls, bounds *Bounds) Screen {
 // more than they allow, which is enough for the caller to refuse it. Lines keep their numbers.
 func (s *Screen) Check(data []byte) (_ []byte, size int64, err error) {
 	size = int64(len(data)) + int64(s.root.typ.Size())
-	if s.dearest > 0 {
-		size += s.dearest * int64(1+bytes.Count(data, []byte(","))+bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")))
+	if s.maxCost > 0 {
+		size += s.maxCost * int64(1+bytes.Count(data, []byte(","))+bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")))
 	}
 	if size <= Light && (s.Nulls == AnyNull || !bytes.Contains(data, []byte("null")) && !bytes.Contains(data, []byte("n\x00u"))) {
 		return data, size, nil
 	}
-	v := survey{cursor: cursor{data: text.Unmark(data)}, nulls: s.Nulls, null: -1}
+	v := scan{cursor: cursor{data: text.Unmark(data)}, nulls: s.Nulls, null: -1}
 	if v.peek() == 'n' && s.Nulls == NoNullValues && !s.root.holdsNull() {
 		v.refuseNull(s.root)
 	}
@@ -127,9 +127,9 @@ func pointerAt(text []byte, offset int) jsontext.Pointer {
 	return dec.StackPointer()
 }
 
-// A survey is one pass over a text. Its methods report false only for text that is malformed or
+// A scan is one pass over a text. Its methods report false only for text that is malformed or
 // nests too deeply. A nil layout is that of a value which will not be decoded.
-type survey struct {
+type scan struct {
 	cursor
 	nulls Nulls
 
@@ -139,13 +139,13 @@ type survey struct {
 	nullType reflect.Type
 }
 
-func (v *survey) refuseNull(l *layout) {
+func (v *scan) refuseNull(l *layout) {
 	if v.null < 0 {
 		v.null, v.nullType = v.at, l.typ
 	}
 }
 
-func (v *survey) value(l *layout, b *Bounds, depth int) bool {
+func (v *scan) value(l *layout, b *Bounds, depth int) bool {
 	first := v.peek()
 	for ; l != nil && first != 'n'; l = l.pointee {
 		if v.size += l.costs.value; l.pointee == nil {
@@ -165,7 +165,7 @@ func (v *survey) value(l *layout, b *Bounds, depth int) bool {
 	return v.at > start
 }
 
-func (v *survey) skipString() bool {
+func (v *scan) skipString() bool {
 	for v.at++; v.at < len(v.data); v.at++ {
 		switch v.data[v.at] {
 		case '"':
@@ -178,7 +178,7 @@ func (v *survey) skipString() bool {
 	return false
 }
 
-func (v *survey) container(l *layout, b *Bounds, depth int) bool {
+func (v *scan) container(l *layout, b *Bounds, depth int) bool {
 	isObject, closing := v.data[v.at] == '{', v.data[v.at]+'}'-'{' // The same holds for square brackets.
 	v.at++
 	n, kept, cutFrom := 0, 0, 0
@@ -205,7 +205,7 @@ func (v *survey) container(l *layout, b *Bounds, depth int) bool {
 }
 
 // item passes the next item or member of a container, whose layout and bounds it is given.
-func (v *survey) item(l *layout, b *Bounds, isObject bool, depth int) bool {
+func (v *scan) item(l *layout, b *Bounds, isObject bool, depth int) bool {
 	var key []byte
 	if isObject {
 		if v.peek() != '"' {

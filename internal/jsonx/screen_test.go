@@ -134,7 +134,7 @@ func TestNulls(t *testing.T) {
 	}
 }
 
-// FuzzScreen checks that a survey reads to the end of any valid text, and cuts it cleanly.
+// FuzzScreen checks that a scan reads to the end of any valid text, and cuts it cleanly.
 func FuzzScreen(f *testing.F) {
 	for _, seed := range []string{`[1, 2 ,"a\"]" ,{"b":[]} ]`, `{"a":1,"b":{},"c":"\\"}`, `[1,]`, `{"a"`, `"\`, `[[`, `[1 2]`} {
 		f.Add(seed)

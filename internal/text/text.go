@@ -45,6 +45,12 @@ func Unmark(data []byte) []byte {
 	return data
 }
 
+// MediaType returns a Content-Type in lower case, without its parameters.
+func MediaType(contentType string) string {
+	media, _, _ := strings.Cut(contentType, ";")
+	return strings.ToLower(strings.TrimSpace(media))
+}
+
 // Charset returns the charset that a Content-Type names, or else fallback.
 func Charset(contentType, fallback string) string {
 	_, params, _ := mime.ParseMediaType(contentType) // a malformed parameter counts as absent
