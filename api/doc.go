@@ -27,16 +27,59 @@
 // A rule that cannot work on its field is a panic at setup, and so is a tag such as enum or cookie
 // that would be ignored. A request with bad values gets a 422 that lists them all, up to 100.
 //
+// A body never sets a parameter. A time.Time parameter is in RFC 3339, and a time.Duration is such as 90s.
+// A slice takes a repeated name or, in a header, commas; repeating any other query or form name is a fault.
+// An empty value counts as absent, except for a string in a query or a form. An upload is an [app.File], a
+// pointer to one or a slice. In a default tag, commas separate a slice's items.
+//
+// In JSON, null for a field that is not a pointer counts as leaving it out. As an item of a slice or a map
+// it is a fault, unless the item can be nil.
+//
+// # Rules
+//
+// A pattern applies to a string, or to each string in a slice. It must be in the syntax that Go and
+// JavaScript share, and matches what it does in JavaScript. Tags for other purposes, such as db and yaml,
+// are ignored.
+//
+// A condition, such as required_without=Phone or required_if=Kind gift, decides whether its field may be
+// left out. The field's other rules apply when it has a value.
+//
+// A type with its own UnmarshalJSON or UnmarshalText method decodes itself, so a rule or a parameter's tag
+// inside it is a panic at setup. Rules on a field of such a type see its Go value. If the type wraps the
+// value, give it a method that returns what to check. Without one, a rule such as email or max is a panic:
+//
+//	type Optional[T any] struct {
+//		Set   bool
+//		Value *T // its UnmarshalJSON method fills these
+//	}
+//
+//	func (o Optional[T]) ValidatorValue() any { return o.Value }
+//
 // # Outputs
 //
-// An output is sent as JSON, except [None] and [Redirect]. For streams, see [Export], [Import]
-// and [Events].
+// An output is sent as JSON, on the loop, except [None] and [Redirect]. A nil pointer is a 500. For
+// streams, see [Export], [Import] and [Events].
+//
+// # The document
+//
+//   - A named struct is a component. Page[Link] becomes PageLink, and types with the same name get their
+//     package as a prefix.
+//   - A type that is both read and written has two, such as LinkInput and Link. Only the first has the
+//     rules.
+//   - A rule that JSON Schema cannot state, such as eqfield, is described in words. Formats such as email
+//     and uri differ from the validator's checks in edge cases.
+//   - OpenAPI has no parameters for the headers Accept, Content-Type and Authorization, so they are bound
+//     but not listed. A route that reads Authorization without [Bearer] or [Basic] gets a security scheme
+//     named header.
+//   - The schema of one NDJSON row, CSV row or event is under x-oai-itemSchema.
 //
 // # Where code runs
 //
 // Handlers and middleware run on the loop. Binding does not: rules, and an input's
 // UnmarshalJSON and UnmarshalText methods, run for many requests at once, perhaps before
 // authentication, and must not touch loop state. Middleware answers before a fault is reported.
+// A body of up to 8 KiB is bound before the request's first turn, and a bigger one on a CPU worker,
+// after the middleware from Use.
 //
 // A handler may call [Invalid], and [Router.Document] belongs off the loop. Every other function
 // here is for setting up, from one goroutine, and panics on a mistake.

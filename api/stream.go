@@ -16,7 +16,7 @@ import (
 )
 
 // Export adds a GET route that streams the rows that handler returns: as a JSON array, or as
-// NDJSON or CSV if the Accept header prefers one. CSV is offered if Row is a struct.
+// NDJSON or CSV if the Accept header prefers one. CSV is offered if Row is a struct or a [workers.Row].
 func Export[In, Row any](r *Router, pattern string, handler Handler[In, streaming.Source[Row]], opts ...Option) {
 	op := r.newOperation(http.MethodGet, pattern, opts)
 	row := op.outputShape(reflect.TypeFor[Row]())
@@ -72,8 +72,9 @@ func (op *operation) stream(answer response) {
 // delivered, so handler should commit only once the source has ended with no error. The client is
 // told of rows by their place in the whole upload, even if that is several files.
 //
-// In holds only parameters. A row's default tags fill the fields that are empty. CSV must have
-// a column for each field, unless that is a pointer or its json tag has omitempty.
+// In holds only parameters. A row's default tags fill the fields that are empty, so a number or a bool
+// with a default must be a pointer. CSV must have a column for each field, unless that is a pointer
+// or its json tag has omitempty.
 func Import[In, Row, Out any](r *Router, pattern string, limit app.Size,
 	handler func(c *app.Ctx, in In, rows streaming.Source[Row]) (Out, error), opts ...Option,
 ) {

@@ -21,7 +21,7 @@ var ErrUnauthorized error = &app.Error{Status: http.StatusUnauthorized, Detail: 
 // nobody is logged out by it.
 //
 // check runs where the middleware is put: with Use, on the loop, where it may await; with
-// UseOffLoop, for many requests at once, and it may block.
+// UseOffLoop, for many requests at once, and it may block but not await.
 func BearerAuth[T any](key *app.Key[T], check func(c *app.Ctx, token string) (T, error)) app.Middleware {
 	require(check != nil, "BearerAuth needs a check")
 	missing := app.Errorf(http.StatusUnauthorized, "send a token in the header Authorization: Bearer TOKEN")

@@ -24,6 +24,8 @@ func ClientAddr(c *app.Ctx) netip.Addr {
 // as "10.0.0.0/8", or "unix" for connections that are not over IP; an entry may list several, with
 // commas. It panics on anything else.
 //
+// At an entry of the header that is not an address, the last proxy counts as the client.
+//
 // It does not need the loop. Add it ahead of [RateLimit].
 func TrustProxies(proxies ...string) app.Middleware {
 	return TrustProxiesVia("X-Forwarded-For", proxies...)

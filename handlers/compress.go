@@ -22,6 +22,10 @@ const smallestCompressed = 1024
 //
 // It never works on the loop: with Use it awaits a CPU worker. Prefer UseOffLoop, which also covers
 // static files. When there is no CPU to spare, a body goes out as it is.
+//
+// The types include NDJSON, XML, SVG, YAML, JavaScript and WebAssembly. It adds "Vary: Accept-Encoding",
+// also to a 206, a 304 and a 416, and removes Accept-Ranges from what it compresses. A whole body over 32
+// KiB is compressed within the CPU budget, and goes out uncompressed if it has waited 250 ms for that.
 func Compress() app.Middleware {
 	return func(next app.Handler) app.Handler {
 		return func(c *app.Ctx) error {

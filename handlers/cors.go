@@ -37,6 +37,10 @@ var errCORSOnLoop = errors.New("handlers: add CORS with UseOffLoop; with Use it 
 // CORS answers preflights, and lets the allowed origins read every response, errors included. Add
 // it with UseOffLoop, ahead of anything that refuses requests; on the loop it fails each request
 // with an error that says so. It panics on an origin that no browser would send.
+//
+// A preflight needs no turn and no authentication. One that is not allowed gets a 403 that names the
+// origin, method or header. Letter case, a trailing slash and a default port make no difference to an
+// origin. Unless the origin is "*", responses have "Vary: Origin".
 func CORS(opts CORSOptions) app.Middleware {
 	p := newCORSPolicy(opts)
 	return func(next app.Handler) app.Handler {

@@ -7,7 +7,7 @@
 //
 // Add middleware with [app.App.UseOffLoop], where it also sees off-loop routes and the requests
 // that are refused before they reach the loop. All but [CORS] also work with [app.Group.Use],
-// which suits [Timeout], and an auth check that awaits.
+// which suits [Timeout], and an auth check that awaits. There they miss health checks and refusals.
 //
 // [Health], [Static], [StaticDir] and [Mount] add off-loop routes. Middleware from Use covers all but
 // those of Health. Call them before the app starts. A mistake in setting up is a panic.

@@ -15,6 +15,9 @@ import (
 //
 // It never hashes on the loop: with Use it awaits a CPU worker, so prefer UseOffLoop. Add it after
 // [Compress], so that nothing is compressed for a 304.
+//
+// A handler's own tag must include its quotes. A no-store response gets no other. Hashing waits for the CPU
+// as [Compress] does, and a body that has waited too long goes out without a tag.
 func ETag() app.Middleware {
 	return func(next app.Handler) app.Handler {
 		return func(c *app.Ctx) error {

@@ -11,6 +11,10 @@ import (
 
 // LocalOnly answers 403 unless a request comes straight from this machine: not through a proxy, and
 // not from another site's page in a local browser. It may run on the loop or off it.
+//
+// The connection must be from a loopback address, and Host must be localhost or a loopback address. The
+// request must not be HTTP/1.0, nor have a Forwarded, X-Forwarded-*, X-Real-IP or Via header. A local relay
+// that leaves none of those marks, such as an SSH tunnel or a TCP proxy, passes.
 func LocalOnly() app.Middleware {
 	return func(next app.Handler) app.Handler {
 		return func(c *app.Ctx) error {

@@ -30,6 +30,16 @@ type Router interface {
 // Hijacking fails with [http.ErrNotSupported]. Trailers and 1xx responses are not sent.
 //
 // Middleware from Use covers the route, unless it has [app.SkipMiddleware].
+//
+// It differs from net/http's own server in these ways too:
+//
+//   - The body has been decompressed, and [app.StreamBody] does not work.
+//   - The context also ends when the handler returns. A slow client slows the writes of a streaming
+//     response.
+//   - Headers go out at the first Flush, and then without a Content-Length. An event stream that flushes
+//     before it has written anything gets an empty comment. It ends at shutdown.
+//   - A wrong Content-Length, or a proxy's upstream that dies, is treated as a panic is.
+//   - [http.ResponseController] can flush and set deadlines. Setting trailers logs a warning.
 func Mount(r Router, pattern string, handler http.Handler, opts ...app.RouteOption) {
 	require(handler != nil, "Mount: the handler for %q is nil", pattern)
 	method := ""

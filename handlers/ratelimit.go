@@ -33,6 +33,10 @@ type RateLimitOptions struct {
 // RateLimit answers 429, with Retry-After, to a client that calls too often. The routes that share
 // one RateLimit share its counts. It does not need the loop: with UseOffLoop it refuses before the
 // body is read, and with Use it can guard one group, or count by a user that auth has found.
+//
+// Refused requests do not count. A flood of new keys does not free a client that is being refused. If the
+// table is full of clients that are over their limits, a newcomer is let in, and is counted only until
+// another newcomer takes its entry.
 func RateLimit(opts RateLimitOptions) app.Middleware {
 	l := newLimiter(opts)
 	return func(next app.Handler) app.Handler {

@@ -10,7 +10,8 @@ import (
 // content types and send other sites no referrer. Over TLS it also has them insist on HTTPS for a
 // year.
 //
-// A header that a route or other middleware has set is left as it is. It does not need the loop.
+// A header that a route or other middleware has set is left as it is. A 304 gets none, since they
+// would replace the route's own in the browser's cache. It does not need the loop.
 func SecurityHeaders() app.Middleware {
 	return func(next app.Handler) app.Handler {
 		return func(c *app.Ctx) error {

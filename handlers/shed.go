@@ -22,6 +22,9 @@ type ShedOptions struct {
 // job for it fails with [app.ErrOverloaded], so routes that do not need it are untouched.
 //
 // Add it with UseOffLoop. With Use it can refuse a request only once that has had to wait.
+//
+// Detached work is not refused once its request has ended. A burst that arrives within one QueueWait is
+// bounded only by the app's JobBacklog.
 func Shed(opts ShedOptions) app.Middleware {
 	require(opts.LoopDelay >= 0 && opts.QueueWait >= 0, "Shed: LoopDelay and QueueWait must not be negative")
 	loopDelay, queueWait := cmp.Or(opts.LoopDelay, 200*time.Millisecond), cmp.Or(opts.QueueWait, 250*time.Millisecond)

@@ -25,6 +25,20 @@ import (
 // 64 KiB and keeps its size and time.
 //
 // Middleware from Use covers the route, unless it has [app.SkipMiddleware].
+//
+// In detail:
+//
+//   - A file's type comes from its extension. One over 64 KiB is streamed, and counts towards MaxStreams.
+//   - A folder's path is first redirected to add its slash. A folder with no index.html is a 404.
+//   - A request for several ranges gets the whole file. If-Modified-Since must be the file's own date, so
+//     that a rollback shows.
+//   - A "." or ".." segment is a 400, however it is encoded. %2F, a backslash, an absolute link, a pipe or
+//     a device is a 404. A file that the server may not read is a 403.
+//   - The ETag of an embedded file, or one of up to 16 MiB on disk or 1 MiB elsewhere, is a hash of its
+//     content, so replicas and releases agree on it. It is made once for each version, and nothing else is
+//     cached. A larger file's comes from its inode and change time, so each replica may have its own.
+//   - Last-Modified is when the file last changed on this disk. It is left out for a date before 1990,
+//     which is a build tool's.
 func Static(r Router, prefix string, files fs.FS, opts ...app.RouteOption) {
 	require(files != nil, "Static: the files for %q are nil", prefix)
 	s := new(site)

@@ -52,7 +52,8 @@ func (b Body) Gzip() Body {
 }
 
 // Endless marks a body whose source has no end of its own, such as a live feed. When shutdown
-// begins it is ended after a whole row, instead of being waited for.
+// begins it is ended after a whole row, instead of being waited for, and a JSON array or object is
+// closed. Its client has one second to read that.
 func (b Body) Endless() Body {
 	b.endless = true
 	return b

@@ -11,8 +11,62 @@ import (
 // CSV is the body of a header and one line for each row. T is a struct, a pointer to one, or
 // [workers.Row]. A column is named by its csv tag, or else its json tag, or else its field.
 //
-// Text that a spreadsheet would run as a formula gets an apostrophe before it. [Decode] takes that
-// away again, and gives the values that were written.
+// NaN and infinities are errors, as in JSON. Invalid UTF-8 is written as U+FFFD. An export of no structs
+// still has its header, and one of no workers.Row is empty. A row with no values has "" in its first cell,
+// so that it is not a blank line. Where that could also mean empty text followed by NULLs, it has a lone
+// apostrophe instead.
+//
+// # Formulas
+//
+// Text that starts with a tab or a line break, or with =, +, - or @ after any blanks, gets an apostrophe
+// before it, in the header too. Numbers do not, nor does text that is a plain negative number, such as
+// -2.50. [Decode] removes that apostrophe and keeps any other, so it gives the values that were written:
+//
+//	=1    is written as  '=1
+//	'=1   is written as  ''=1
+//	'tis  is written as  'tis
+//
+// # What Decode accepts
+//
+//   - Lines end in LF, CRLF or CR. Blank lines and rows of only separators are skipped.
+//   - The header shows the separator, unless the file has Excel's sep= line.
+//   - For structs, up to 32 lines that are not rows may come before the header, and unknown and unnamed
+//     columns are skipped. An empty file is a 400.
+//   - For other targets, only titles of one cell may come before it, and a value in an unnamed column is a
+//     422.
+//   - CSV has no types, so a value in a workers.Row or an any field is a string, or nil for an empty cell.
+//   - A column that is named twice is a 400, except in a workers.Row.
+//   - Spaces around a cell are dropped, and spaces inside quotes are kept.
+//   - Booleans match in any case, and include WAHR, VRAI, VERDADERO, VERDADEIRO, VERO and their opposites.
+//   - A two-digit year or a spreadsheet's serial date is a 422.
+//   - Text that is not UTF-8 needs a declared charset or a byte-order mark.
+//
+// # Quotes
+//
+// In CSV, a cell that starts with a quote runs to its closing quote, across separators and lines, and ""
+// inside it is one quote. A quote in the middle of an unquoted cell is text. After a file has had one of
+// those, quotes around several lines that could each be a row are refused.
+//
+// There are two kinds of TSV. A spreadsheet's has CSV's quotes. In plain TSV every line is a row, and every
+// quote is text. At the first cell that starts with a quote, Decode looks up to 10,000 lines or 1 MiB
+// ahead, and uses the first of these rules that applies:
+//
+//   - The header has a quoted name, or a cell needs its quotes, as "Single 7""" does, or has a tab or line
+//     break that cannot start another cell or row. The file is a spreadsheet's.
+//   - There is a quote that a spreadsheet would not write, as in "Til dawn, "Heroes" (live) or Single 7".
+//     The file is plain TSV.
+//   - There are quotes around several lines that could each be a row. A 400 says that the file is
+//     ambiguous, and how to fix it.
+//   - There are only quotes around whole cells, such as "Low". The file is taken for a spreadsheet's, and
+//     the import fails at any later line that shows otherwise.
+//
+// # Ambiguous values
+//
+// 1,234 and 01/02/2024 each have two readings. A value with only one, such as 0,5 or 31/01/2024, decides
+// for the whole file. If there has been none yet, Decode looks up to 10,000 lines or 1 MiB ahead for one,
+// and otherwise fails. A float needs no such evidence if it has the usual mark for its separator: 1,125
+// between semicolons, and 1.125 in any other file, have three decimals. If a later value contradicts a
+// reading that was used, the import fails there.
 func CSV[T any](rows Source[T]) Body {
 	return encoded(rows, "text/csv; charset=utf-8", ".csv", func() (encoder[T], error) {
 		t := reflect.TypeFor[T]()

@@ -17,7 +17,8 @@ import (
 // DecodeOptions tunes [Decode] and [DecodeObject]. The zero value works.
 type DecodeOptions struct {
 	// Member says that in JSON the rows are under this member of a top-level object, whose other
-	// members are skipped. It matches in any letter case. Other formats ignore it.
+	// members are checked and skipped. It matches in any letter case, and must be there exactly once.
+	// Other formats ignore it.
 	Member string
 	// MaxRow is the most bytes of UTF-8 in one row; a larger one fails with status 413. Zero means 1 MiB.
 	MaxRow int
@@ -40,6 +41,20 @@ const defaultMaxRow = 1 << 20
 //
 // A fault in the input is an [*InputError], and comes after the rows before it. Only a source
 // that ends with no error has read a whole input.
+//
+// The name decides if the type is absent, application/octet-stream, text/plain, application/vnd.ms-excel,
+// or URL-encoded as from curl -d. NDJSON may have CRLF or CR, blank lines and no final newline. A JSON row
+// decodes as app.Bind would decode it alone, except that null follows the rule for an empty CSV cell. Text
+// after the end of the JSON is a 400. See [CSV] for how CSV and TSV are read.
+//
+// Besides [DecodeOptions.MaxRow], there are these limits:
+//
+//   - A JSON row, once decoded, may take 32 times its length plus 16 MiB. In a request, rows over 64 KiB
+//     count against the app's MaxBuffered.
+//   - A string outside the rows may be as long as the larger of MaxRow and 1 MiB.
+//   - A row may nest 512 deep.
+//   - All of an input's gzip files together may decompress to [Content.Limit].
+//   - A part's headers may take about 64 KiB.
 func Decode[T any](in Input, opts DecodeOptions) Source[T] {
 	const accepted = "a JSON array (application/json, .json), NDJSON (application/x-ndjson, .ndjson, .jsonl), " +
 		"CSV (text/csv, .csv), TSV (text/tab-separated-values, .tsv)"

@@ -15,6 +15,11 @@ type Event struct {
 
 // MissedEvent names the event that tells a returning client that it may have missed some: the
 // history no longer reaches back to its last one, that came from another [Hub], or it has none.
+//
+// In the first case its data is "expired", and what the history still has follows. Otherwise, as after a
+// restart or for a malformed id, it is "unknown", and only live events follow. A gap is always reported.
+// Sometimes "expired" is sent although only other topics' events were lost, more often in a hub with
+// thousands of topics.
 const MissedEvent = "missed"
 
 var (

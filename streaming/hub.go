@@ -20,23 +20,30 @@ type HubOptions struct {
 	// History is how many of the newest events, over all topics, are kept for clients that
 	// reconnect. Zero means 1,024; negative keeps none.
 	History int
-	// HistoryBytes bounds the size of those events. Zero means 4 MiB.
+	// HistoryBytes bounds the size of those events. A larger event is delivered, but empties the
+	// history. Zero means 4 MiB.
 	HistoryBytes int
 	// Heartbeat is the silence after which a subscriber is sent a comment, so that proxies keep
 	// its connection open. Zero means 15 s; negative sends only the first.
 	Heartbeat time.Duration
 	// MaxSubscribers is how many may subscribe at once. One more fails with
-	// [workers.ErrOverloaded]. Zero means 65,536.
+	// [workers.ErrOverloaded]. They count towards neither an app's MaxStreams nor its MaxRequests.
+	// Zero means 65,536.
 	MaxSubscribers int
-	// Backlog is how many bytes of events may wait for a subscriber. Zero means 1 MiB.
+	// Backlog is how many bytes of events may wait for a subscriber, beyond what its socket holds.
+	// Zero means 1 MiB.
 	Backlog int
 	// Grace is how long a subscriber may be over its Backlog without catching up, before it is
-	// disconnected. It is what lets a burst through. Zero means 3 s.
+	// disconnected. By the end of it, the subscriber must have taken all that was waiting, or have less
+	// waiting than before. So a burst of any size reaches a client that keeps reading, and a stalled
+	// client holds Backlog and little more than one Grace of events. Zero means 3 s.
 	Grace time.Duration
 }
 
 // A Hub sends server-sent events to the subscribers of their topics. Each subscriber gets its
 // events in the order of publication. A hub with no subscribers runs nothing, so it has no Close.
+//
+// Subscribers share one copy of each event. A topic with no subscribers and no history takes no memory.
 type Hub struct {
 	opts   HubOptions
 	name   string        // starts each id, so that no other hub's id passes for one of these

@@ -17,6 +17,10 @@ var ErrFellBehind = errors.New("streaming: the subscriber fell too far behind")
 // shutdown begins. A client that sends Last-Event-ID first gets the later events in the history,
 // after a [MissedEvent] if those may not be all. So does one that has no such header, and has the
 // query parameter lastEventId; if that is empty, it gets a MissedEvent. Any goroutine may call it.
+//
+// At shutdown the body ends cleanly, after the events already published. A heartbeat is sent at once, and
+// heartbeats have ids, so a client can resume before its first event. An app sends the body with
+// "Cache-Control: no-cache" and, for nginx, "X-Accel-Buffering: no". It is never compressed.
 func (h *Hub) Subscribe(topics ...string) Body {
 	topics = slices.Compact(slices.Sorted(slices.Values(topics)))
 	return Body{contentType: eventsType, endless: true, open: func(_ loop.Context, client Client, s *Stream) error {

@@ -108,8 +108,10 @@ func (s Source[T]) Filter(keep func(T) bool) Source[T] {
 
 const batchRows = 1000
 
-// Batches reads the source, and yields its rows up to 1,000 at a time, or fewer if they are large
-// or slow to come. Each batch is the caller's to keep. A failure is yielded last, with a nil batch.
+// Batches reads the source, and yields its rows up to 1,000 at a time, or fewer if they are slow
+// to come. A batch from [Query] or [Decode] also ends at about 1 MiB.
+//
+// Each batch is the caller's to keep. A failure is yielded last, with a nil batch.
 // Leaving the range early, or the end of c, cancels the source but does not wait for it, so its
 // functions may still be running.
 //

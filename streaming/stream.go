@@ -54,7 +54,8 @@ const largestWrite = 2 * chunkSize
 
 // WriteTo writes the stream with one call of w for each chunk, or several for a huge one. Call it
 // once, off the loop. If it fails, what has been written is incomplete, and the server must make
-// that plain to the client.
+// that plain to the client. An app sends no final chunk and no gzip trailer; over HTTP/1.0, which has
+// no chunks, it resets the connection.
 func (s *Stream) WriteTo(w io.Writer) (written int64, err error) {
 	returned := false
 	defer func() {

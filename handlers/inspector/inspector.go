@@ -5,6 +5,47 @@
 //	inspector.Mount(a, inspector.Options{}) // then open http://localhost:8080/_loop
 //
 // A program without a server gets a replay from [Run].
+//
+// # Stalls
+//
+// GET /_loop/stalls gives an object with version (1) and stalls, oldest first. Each has route, request_id,
+// began, duration_ms, waited, ended, cause, and a stack of at most 24 frames. If a stack was taken, source
+// is the line to blame. A frame has file, line and function, and source also has text.
+//
+// # Traces
+//
+// POST /_loop/record starts a recording, unless there is one. POST /_loop/stop ends it and answers with the
+// trace, or with 409 if there is none. A trace is one JSON object:
+//
+//	format, version            "oneloop-trace" and 1
+//	title, began, duration_ms  the program, and when it was recorded
+//	cut                        the limit that ended the recording, if one did
+//	unfinished                 true if it was saved before Run returned
+//	pools                      each pool's name and workers
+//	work                       tasks, timers and jobs by number: kind, route, request_id, source
+//	events                     in order, each at ms from the start
+//	opening                    how many of the first events only give the state at the start
+//
+// An event has either output, or a piece of work and the [loop.Place] that it moves to, with site, due_ms,
+// pool and worker where they apply. In an export for Chrome, the loop and each worker are threads, and each
+// wait is an async span.
+//
+// # The page
+//
+// The page polls GET /_loop/live, whose format may change, eight times a second. Of a browser's six
+// connections, it gives three to the probe and two to buttons, so that one is free for that. A probe's time
+// counts from when it was due, even if it had to wait for a connection.
+//
+// Requests that were slow at the same time are grouped, newest first. A request appears once it has ended,
+// if it began while the page was open. A page that is opened in the middle of a turn learns of microtasks
+// that were already queued when that task next calls the loop.
+//
+// # Cost
+//
+// While nobody watches, a request pays a few atomic loads and no allocation, which "go test -run '^$'
+// -bench Unwatched" measures. Otherwise every move on the loop is followed under a lock, and every await
+// looks up its caller's line. Memory is bounded by the loop's unfinished work, 96 requests, 512 stalls and
+// one recording.
 package inspector
 
 import (
@@ -25,8 +66,8 @@ const maxRequests = 100
 type Options struct {
 	// Prefix is the page's path. Empty means "/_loop".
 	Prefix string
-	// Auth decides who may use the inspector. It runs off the loop. Nil admits only
-	// clients on this machine whose requests no proxy has relayed.
+	// Auth decides who may use the inspector. It runs off the loop. Nil means
+	// [handlers.LocalOnly].
 	Auth app.Middleware
 
 	// Probe is a path that the page requests ten times a second, to draw how long each
@@ -53,6 +94,9 @@ type Button struct {
 // Mount adds the inspector's routes to a. They run off the loop and skip Use middleware, and so answer during a stall.
 // Stalls are collected from now on; all else only while a page is open. Mount is for setting up,
 // once for each app, and panics on a mistake.
+//
+// Middleware from UseOffLoop does apply, so an access log or a rate limit sees the page's polls. Whatever
+// [Options.Auth] allows, another site cannot start or stop a recording.
 func Mount(a *app.App, opts Options) {
 	opts.mustBeValid()
 	prefix := strings.TrimSuffix(cmp.Or(opts.Prefix, "/_loop"), "/")

@@ -23,6 +23,14 @@ const replaySetting = "ONELOOP_REPLAY"
 //
 // While it records, [os.Stdout] is replaced, so that the replay can show what was printed when.
 // The output still reaches the real one. The output of package log is wrapped too. Only one Run at a time may record.
+//
+// Output through a writer that was made before Run is not recorded. The recording replaces any file of that
+// name, and ends at 20,000 steps, 1 MiB of output or 10 minutes, while the program runs on.
+//
+// If Run never returns, the replay is marked as unfinished. After log.Fatal it has every step. After
+// Ctrl-C, os.Exit or a crash it ends at the last save, about 10 ms earlier, or more for a long recording.
+// What was printed still reaches the terminal. That needs /bin/sh, so on Windows those three endings can
+// lose the last 10 ms of output.
 func Run(ctx context.Context, main func(*loop.Task) error) error {
 	name := strings.TrimSpace(os.Getenv(replaySetting)) // cmd.exe's "set X=a && b" leaves a space
 	if name == "" {

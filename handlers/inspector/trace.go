@@ -9,7 +9,7 @@ import (
 
 const traceFormat, traceVersion = "oneloop-trace", 1
 
-// A trace is a recording as it is saved. docs/inspector.md describes it, and page/trace.js reads it.
+// A trace is a recording as it is saved. The package comment describes it, and page/trace.js reads it.
 type trace struct {
 	Format     string    `json:"format"`
 	Version    int       `json:"version"`

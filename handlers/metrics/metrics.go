@@ -3,6 +3,10 @@
 //
 //	registry := metrics.Mount(a)
 //	registry.MustRegister(myCounter)
+//
+// Every request is counted, whatever answers it. The label route is a pattern, or "unmatched" or
+// "malformed", and an uncommon method is "other". Loop time outside requests has names such as
+// "start hook" and "every NAME". For the summary loop_delay_seconds, rate(_sum) / rate(_count) is the mean.
 package metrics
 
 import (
