@@ -9,9 +9,8 @@ import (
 // ended, and until it is done the request counts toward Config.MaxBackground.
 
 // endScope ends the request's context, and counts its background work if it has any.
-func (x *exchange) endScope() {
-	r := x.request
-	if r.lostItsStream(x.result.Err) {
+func (c *conn) endScope(r *request) {
+	if c.lostItsStream(r) {
 		r.scope.Cancel(ErrClientGone)
 	}
 	work := r.scope.End(nil)
@@ -20,8 +19,8 @@ func (x *exchange) endScope() {
 		return
 	}
 	route, a := r.route, r.route.group.app
-	body := x.buffered // the work can still reach the body
-	x.buffered = 0
+	body := c.admission.buffered // the work can still reach the body
+	c.admission.buffered = 0
 	a.background.Add(1)
 	route.background.Add(1)
 	context.AfterFunc(work, func() {
@@ -45,10 +44,11 @@ func (a *App) drainBackground(ctx context.Context) {
 	}
 }
 
-// lostItsStream reports whether a stream failed with err because its client went away.
-func (r *request) lostItsStream(err error) bool {
-	return err != nil && r.res.stream != nil && r.route.disconnect != runOn &&
-		(r.conn.socket.writeErr != nil || r.abandoned(err))
+// lostItsStream reports whether a stream failed because its client went away.
+func (c *conn) lostItsStream(r *request) bool {
+	err := c.result.Err
+	return err != nil && c.res.stream != nil && r.route.disconnect != runOn &&
+		(c.exchange.WriteErr() != nil || r.abandoned(err))
 }
 
 // hasTooMuchBackground reports whether a request must be refused. Work that has been started cannot be

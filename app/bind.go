@@ -69,8 +69,8 @@ func zeroOnError[T any](v T, err error) (T, error) {
 func (c *Ctx) offLoop() bool { return c.req.route.offLoop && !c.App().loop.Held() }
 
 // contentType returns the request's media type, in lower case, and its parameters.
-func (h *head) contentType() (media string, params map[string]string) {
-	value := h.header("Content-Type")
+func (r *request) contentType() (media string, params map[string]string) {
+	value := r.head.Header("Content-Type")
 	if value == jsonType {
 		return value, nil
 	}
@@ -150,7 +150,7 @@ func (p Payload) JSON() ([]byte, error) {
 	media, params := r.contentType()
 	switch {
 	case media == jsonType || media == "text/json" || strings.HasSuffix(media, "+json"):
-	case (media == "" || media == "text/plain" || media == formType) && r.header("Origin") == "":
+	case (media == "" || media == "text/plain" || media == formType) && r.head.Header("Origin") == "":
 		// This is how curl -d and many scripts label JSON. From a browser it is refused,
 		// because any site can make one send those types without asking first.
 	default:

@@ -8,7 +8,8 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
-	"github.com/valyala/fasthttp"
+
+	"github.com/oneloop-go/oneloop/app/internal/http1"
 )
 
 // Body returns the request's body, decompressed if it was sent with gzip. It has been
@@ -21,12 +22,6 @@ func (c *Ctx) Body() []byte {
 	return c.req.body
 }
 
-func hasBody(fast *fasthttp.RequestCtx) bool {
-	const chunked = -1
-	n := fast.Request.Header.ContentLength()
-	return n > 0 || n == chunked
-}
-
 // firstBuffer is the most that a body gets before any of it has arrived. After that its
 // buffer follows the bytes that do, whatever length it has declared. One of unknown length starts
 // with a quarter, so that a small one stays within freeBody once it is decoded.
@@ -34,12 +29,11 @@ const firstBuffer = freeBody
 
 // readBody reads the whole body into memory, within the app's budget for that.
 func (r *request) readBody() error {
-	x := &r.conn.exchange
+	ad := &r.conn.admission
 	from, length, err := r.openBody()
 	if err != nil {
 		return err
 	}
-	r.conn.socket.requirePace()
 	most := min(int64(r.route.maxBody), math.MaxInt64-1) + 1 // the reader refuses that last byte
 	first := int64(firstBuffer / 4)
 	if length >= 0 {
@@ -50,10 +44,10 @@ func (r *request) readBody() error {
 	for int64(len(body)) != length {
 		if len(body) == cap(body) {
 			size := min(max(first, 4*int64(len(body))), most)
-			if !r.route.group.app.buffered.take(size-x.buffered, x.buffered) {
+			if !r.route.group.app.buffered.take(size-ad.buffered, ad.buffered) {
 				return ErrOverloaded
 			}
-			if x.buffered = size; size > freeBody || length > freeBody {
+			if ad.buffered = size; size > freeBody || length > freeBody {
 				r.conn.track()
 			}
 			body = append(make([]byte, 0, size), body...)
@@ -65,8 +59,8 @@ func (r *request) readBody() error {
 		}
 		if err != nil { // the answer may have to wait for a turn, and the room need not
 			r.conn.dropHolds()
-			r.route.group.app.buffered.give(x.buffered)
-			x.buffered = 0
+			r.route.group.app.buffered.give(ad.buffered)
+			ad.buffered = 0
 			return err
 		}
 	}
@@ -77,19 +71,19 @@ func (r *request) readBody() error {
 // openBody returns the decoded body, and its length if that is known, or else -1. The
 // reader's errors are *Error, and it never passes a cut body off as a whole one.
 func (r *request) openBody() (body io.Reader, length int64, err error) {
-	x := &r.conn.exchange
-	length = int64(x.fast.Request.Header.ContentLength())
+	x := r.conn.exchange
+	length = x.BodyLength()
 	if length > int64(r.route.maxBody) {
 		return nil, 0, r.tooLarge()
 	}
-	sent := &sentBody{request: r, from: x.fast.RequestBodyStream(), declared: length}
-	switch coding := strings.ToLower(string(x.fast.Request.Header.ContentEncoding())); coding {
+	sent := &sentBody{request: r, from: x.OpenBody(r.route.bodyLimit())}
+	switch coding := strings.ToLower(x.BodyEncoding()); coding {
 	case "", "identity":
 		return sent, length, nil
 	case "gzip", "x-gzip":
 		return &gzipBody{sent: sent}, -1, nil
 	default:
-		r.res.setHeader("Accept-Encoding", "gzip")
+		r.conn.res.setHeader("Accept-Encoding", "gzip")
 		return nil, 0, Errorf(http.StatusUnsupportedMediaType, "the body's Content-Encoding is %.40q; send it plain or with gzip", coding)
 	}
 }
@@ -98,39 +92,20 @@ func (r *request) tooLarge() error {
 	return Errorf(http.StatusRequestEntityTooLarge, "the body is larger than this route's limit of %v", r.route.maxBody)
 }
 
-// sentBody adds what fasthttp's body stream lacks: a limit, and an error for a body that
-// ends before its declared length.
+// A sentBody is the transport's body, with its errors as *Error.
 type sentBody struct {
-	request  *request
-	from     io.Reader
-	declared int64 // negative if the body is chunked
-	read     int64
-	err      error
+	request *request
+	from    io.Reader
+	err     error
 }
 
-func (b *sentBody) Read(p []byte) (int, error) {
-	if b.err != nil {
-		return 0, b.err
-	}
-	r := b.request
-	n, err := b.from.Read(p)
-	b.read += int64(n)
-	switch {
-	case b.read > int64(r.route.maxBody):
-		n, b.err = 0, r.tooLarge()
-	case err == nil:
-	case err == io.EOF && b.read >= b.declared:
-		b.err = io.EOF
-		r.conn.unread = false
-		r.watch.allow(r)
-	case r.conn.socket.evicted:
-		b.err = Errorf(http.StatusRequestTimeout, "the body came too slowly while the server was full: only %d bytes arrived", b.read)
-	case r.conn.socket.timedOut:
-		b.err = Errorf(http.StatusRequestTimeout, "the body came too slowly: only %d bytes arrived", b.read)
-	case b.declared >= 0:
-		b.err = Errorf(http.StatusBadRequest, "the body ended after %d of its %d bytes", b.read, b.declared)
+func (b *sentBody) Read(p []byte) (n int, err error) {
+	switch n, b.err = b.from.Read(p); {
+	case b.err == nil || b.err == io.EOF: //nolint:errorlint // the transport does not wrap it
+	case errors.Is(b.err, http1.ErrBodyTooLarge):
+		b.err = b.request.tooLarge()
 	default:
-		b.err = Errorf(http.StatusBadRequest, "the chunked body is cut short or malformed after %d bytes", b.read)
+		b.err = fromFault(b.err)
 	}
 	return n, b.err
 }

@@ -182,9 +182,11 @@ func accepted(field string) string {
 	}
 }
 
+func (c Config) usesTLS() bool { return c.TLS != nil || c.TLSCert != "" }
+
 // tlsConfig returns nil if the app serves plain HTTP.
 func (c Config) tlsConfig() (*tls.Config, error) {
-	if c.TLS == nil && c.TLSCert == "" {
+	if !c.usesTLS() {
 		return nil, nil
 	}
 	config := new(tls.Config)

@@ -1,206 +1,139 @@
 package app
 
 import (
-	"bufio"
-	"crypto/tls"
 	"errors"
-	"io"
-	"math/rand/v2"
-	"net"
 	"net/http"
-	"net/netip"
-	"sync/atomic"
 	"time"
 
 	"github.com/petermattis/goid"
-	"github.com/valyala/fasthttp"
 
+	"github.com/oneloop-go/oneloop/app/internal/http1"
 	"github.com/oneloop-go/oneloop/loop"
 )
 
-// A conn is a client's connection, as fasthttp is given it. One goroutine serves it, and
-// owns whatever changes.
+// A conn serves one connection's requests, as its [http1.Handler], and has everything that they
+// reuse. The connection's goroutine owns what changes. It shares res and admission with
+// whoever has the baton while onLoop is set.
 type conn struct {
-	net.Conn // the socket, or TLS over it
-	socket   socket
-	server   *server
-	peer     netip.AddrPort
-
+	app       *App
+	client    http1.Client
 	goroutine int64
-	serial    uint64   // of the last request; starts at random, so that ids do not collide
-	started   bool     // some of a request has arrived
-	linger    bool     // the client may still be sending when the connection is closed
-	surplus   bool     // it was accepted past the hard limit on connections
-	holds     []*gauge // that know the current request as a holder
-	response  response
-	exchange
 
-	// cancellable is the latest request to depend on its cancellation.
-	cancellable atomic.Pointer[request]
-	endless     atomic.Bool // it is sending a stream that shutdown ends
+	exchange *http1.Exchange
+	request  *request // nil between requests
+	sealed   bool     // its response has been sent
+	inTask   bool     // stays set if runtime.Goexit ends the handler's task
+	onLoop   *request // the request, while its handler is a task; written only with the baton
+
+	res       response
+	admission admission
+	holds     []*gauge // that know the request as a holder
+	result    Result
 }
 
-func newConn(s *server, raw net.Conn) *conn {
-	c := &conn{server: s, serial: rand.Uint64()}
-	c.response.budget = &s.app.unsent
-	c.socket.init(raw, &s.app.config)
-	if c.Conn = &c.socket; s.tls != nil {
-		c.Conn = tls.Server(&c.socket, s.tls)
-	}
-	if addr, ok := raw.RemoteAddr().(*net.TCPAddr); ok {
-		c.peer = netip.AddrPortFrom(addr.AddrPort().Addr().Unmap(), addr.AddrPort().Port())
-	}
-	return c
+func (a *App) newConn(client http1.Client) http1.Handler {
+	return &conn{app: a, client: client, goroutine: goid.Get(), res: response{budget: &a.unsent}}
 }
 
-func connOf(fast *fasthttp.RequestCtx) *conn { return fast.Conn().(*conn) }
-
-// secure returns the connection's TLS, whether the app's own or the listener's, or nil.
-func (c *conn) secure() *tls.Conn {
-	if own, ok := c.Conn.(*tls.Conn); ok {
-		return own
+// bodyLimit is [http1.Config.BodyLimit].
+func (a *App) bodyLimit(method, path string) (limit http1.BodyLimit, ok bool) {
+	if route, _ := a.router.match(method, path); route != a.router.unmatched {
+		return route.bodyLimit(), true
 	}
-	listeners, _ := c.socket.Conn.(*tls.Conn)
-	return listeners
+	return limit, false
 }
 
-func (c *conn) serve() {
-	c.goroutine = goid.Get()
-	returned := false
-	defer func() {
-		if !returned {
-			c.unwound(recover())
-		}
-	}()
-	if c.handshake() {
-		_ = c.server.fast.Load().ServeConn(c) // the client has been told, or has gone
-	}
-	returned = true
+// Serve implements [http1.Handler].
+func (c *conn) Serve(x *http1.Exchange) {
+	route, refusal := c.route(x)
+	r := newRequest(c, x, route, refusal)
+	c.exchange, c.request, c.sealed = x, r, false
+	c.respond(route.outer(&r.ctx))
 }
 
-func (c *conn) handshake() bool {
-	secure, ok := c.Conn.(*tls.Conn)
-	if !ok {
-		return true
-	}
-	c.socket.expectHead()
-	err := secure.Handshake()
-	if err == nil {
-		c.socket.expectRequest(c.socket.config.ReadTimeout)
-		return true
-	}
-	c.server.app.log.Debug().Stringer("remote", c.peer).Err(err).Msg("TLS handshake failed")
-	if plain, ok := errors.AsType[tls.RecordHeaderError](err); ok && plain.Conn != nil {
-		c.Conn, c.linger = &c.socket, true
-		c.answerDirectly(c.server.app.router.malformed, Errorf(http.StatusBadRequest, "this port speaks HTTPS, and was sent plain HTTP"))
-	}
-	c.Close()
-	return false
-}
-
-// enter follows fasthttp's progress. It is idle once it has written a response.
-func (c *conn) enter(state fasthttp.ConnState) {
-	switch state {
-	case fasthttp.StateActive:
-		c.started = true
-		c.socket.expectHead()
-	case fasthttp.StateIdle:
-		c.dropHolds()
-		c.end()
-		c.started = false
-		c.socket.expectRequest(c.socket.config.IdleTimeout)
+// route finds a request's route, and the error that takes its handler's place, if there is one.
+func (c *conn) route(x *http1.Exchange) (_ *route, refusal error) {
+	router := &c.app.router
+	switch {
+	case x.Err == nil:
+	case errors.Is(x.Err, http1.ErrHeadTooLarge):
+		return router.malformed, Errorf(http.StatusRequestHeaderFieldsTooLarge,
+			"the request line and headers are larger than the limit of %v", c.app.config.MaxHeader)
+	case errors.Is(x.Err, http1.ErrShutdown):
+		return router.malformed, loop.ErrClosed
 	default:
+		return router.malformed, fromFault(x.Err)
 	}
+	route, refusal := router.match(x.Head.Method(), x.Head.Path())
+	if x.Surplus && refusal == nil && (x.HasBody() || route.needsTurn) {
+		refusal = ErrOverloaded
+	}
+	return route, refusal
 }
 
-// SetReadDeadline is how the answer of [server.headRead] reaches the connection. fasthttp
-// has no other timeout, and so no other reason to call it.
-func (c *conn) SetReadDeadline(by time.Time) error {
-	c.socket.expectBodyBy(by)
-	return nil
+// fromFault turns an [*http1.Fault] into an [*Error], and leaves other errors alone.
+func fromFault(err error) error {
+	if fault, ok := errors.AsType[*http1.Fault](err); ok {
+		return &Error{Status: fault.Status, Detail: fault.Detail}
+	}
+	return err
 }
 
-// unwound cleans up after a call of runtime.Goexit, or a panic outside any handler, has
-// torn through fasthttp's frames.
-func (c *conn) unwound(recovered any) {
-	defer c.Close()
-	c.server.renew() // the old one will never forget this connection
-	r := c.request
-	if r == nil || r.sealed {
+// Recover implements [http1.Handler].
+func (c *conn) Recover(x *http1.Exchange, recovered any) {
+	if x == nil || c.request == nil {
 		if recovered != nil { // else a hook has called Goexit, and been reported
-			_ = loop.Panicked(c.server.app.loop.Context(), recovered)
+			_ = loop.Panicked(c.app.loop.Context(), recovered)
 		}
 		return
 	}
 	var err error = &loop.PanicError{}
-	if recovered != nil || !r.inTask { // else the loop has reported it
-		err = loop.Panicked(&r.ctx, recovered)
+	if recovered != nil || !c.inTask { // else the loop has reported it
+		err = loop.Panicked(&c.request.ctx, recovered)
 	}
-	if c.socket.unsent {
-		c.socket.mute() // a pipelining client would take it for an earlier request's answer
-	}
-	c.fast.Response.Reset()
-	c.linger = true
-	r.respond(err)
-	c.flush(&c.fast.Response)
+	c.respond(err)
 }
 
-// answerDirectly sends a problem on a connection that fasthttp is not serving.
-func (c *conn) answerDirectly(route *route, problem error) {
-	r := &request{route: route, refusal: problem}
-	c.open(r, new(fasthttp.RequestCtx))
-	r.serve()
-	c.flush(&c.fast.Response)
-}
-
-func (c *conn) flush(response *fasthttp.Response) {
-	response.SetConnectionClose()
-	response.SkipBody = c.request.method == http.MethodHead
-	w := bufio.NewWriter(c)
-	if response.Write(w) == nil {
-		w.Flush()
+// End implements [http1.Handler].
+func (c *conn) End(x *http1.Exchange) {
+	r := c.request
+	if r == nil {
+		return
 	}
-}
-
-// mostDiscarded bounds what a closing connection reads and throws away.
-const mostDiscarded = 256 << 20
-
-// Close ends the current request and the connection. Closing a socket that has unread
-// bytes resets it, which destroys the response on its way, so if the client may still be
-// sending, Close first waits for it to stop.
-func (c *conn) Close() error {
-	defer c.Conn.Close() // even if a hook calls runtime.Goexit
-	c.recallInput()
+	c.request = nil
 	c.dropHolds()
-	linger := c.linger || c.unread
-	c.end()
-	if linger && c.socket.writeErr == nil {
-		c.stopSending()
-		c.discardRest()
+	c.endScope(r)
+	defer c.release(r)
+	if len(c.res.onEnd)+len(c.app.observers) == 0 {
+		return
 	}
-	return nil
+	result := c.result
+	result.Duration, result.Timing = time.Since(x.Arrived), r.timing
+	if err := x.WriteErr(); err != nil && result.Err == nil && !errors.Is(err, http1.ErrClosing) {
+		result.Err = err
+	}
+	for _, observe := range c.app.observers {
+		r.callHook(func(result Result) { observe(&r.ctx, result) }, result)
+	}
+	for _, hook := range c.res.onEnd {
+		defer r.callHook(hook, result) // deferred, so that all run even if one calls runtime.Goexit
+	}
 }
 
-// stopSending tells the client that nothing more will be written.
-func (c *conn) stopSending() {
-	if half, ok := c.Conn.(interface{ CloseWrite() error }); ok {
-		_ = half.CloseWrite()
-	}
+// release readies c for its next request.
+func (c *conn) release(r *request) {
+	c.res.reset()
+	c.admission.release(r.route)
+	c.result.Err = nil
 }
 
-// discardRest waits, within bounds, for the client to stop sending.
-func (c *conn) discardRest() {
-	if c.surplus {
-		c.socket.grace = 0 // it has had its answer, and a health check may be queued behind it
-	}
-	c.socket.expectClose()
-	_, _ = io.CopyN(io.Discard, &c.socket, mostDiscarded)
-}
-
-// abort cuts the connection off and cancels its request. Any goroutine may call it.
-func (c *conn) abort() {
-	if r := c.cancellable.Load(); r != nil {
-		r.scope.Cancel(loop.ErrClosed)
-	}
-	c.socket.cut()
+func (r *request) callHook(hook func(Result), result Result) {
+	returned := false
+	defer func() {
+		if !returned {
+			_ = loop.Panicked(&r.ctx, recover()) // reported, and nobody is left to tell
+		}
+	}()
+	hook(result)
+	returned = true
 }

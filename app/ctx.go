@@ -70,7 +70,7 @@ func (c *Ctx) Log() *zerolog.Logger {
 // Timing returns how long the request has so far waited for the loop, run on it and
 // awaited. It belongs to the handler, as the methods of the response do.
 func (c *Ctx) Timing() loop.Timing {
-	if c.req.writable("Timing") && c.req.onLoop {
+	if c.req.writable("Timing") && c.req.conn.onLoop == c.req {
 		return c.req.scope.Timing()
 	}
 	return c.req.timing
@@ -99,7 +99,7 @@ func (c *Ctx) OnEnd(f func(*loop.Task, Result)) {
 // runs on the connection's goroutine, and holds up that connection's next request.
 func (c *Ctx) OnEndOffLoop(f func(Result)) {
 	if c.req.writable("OnEnd") {
-		c.req.res.onEnd = append(c.req.res.onEnd, f)
+		c.req.conn.res.onEnd = append(c.req.conn.res.onEnd, f)
 	}
 }
 

@@ -31,6 +31,9 @@ func (r *request) takeDecoded(n int64) (int64, error) {
 
 // freeDecoded gives back what [Payload.Reserve] has taken, and makes later calls keep nothing.
 func (r *request) freeDecoded() {
+	if r.content == noContent {
+		return
+	}
 	if n := r.decoded.Swap(math.MinInt64); n > 0 {
 		r.route.group.app.buffered.give(n)
 	}
@@ -44,7 +47,7 @@ func (p Payload) Reserve(bytes int64) error {
 		return nil
 	}
 	taken, err := p.req.takeDecoded(bytes)
-	if p.req.decoded.Add(taken) < 0 {
+	if p.req.content == noContent || p.req.decoded.Add(taken) < 0 {
 		p.req.route.group.app.buffered.give(taken)
 	}
 	return err

@@ -4,6 +4,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/oneloop-go/oneloop/app/internal/http1"
 )
 
 // freeBody is the largest body, of a request or a response, that no budget refuses.
@@ -18,9 +20,9 @@ type gauge struct {
 	bytes bool // it counts memory, not requests
 
 	mu       sync.Mutex
-	holders  map[*socket]holder // the requests that a slow client could prolong
-	leaving  int64              // the shares of those that have been evicted
-	nextScan time.Duration      // of the holders, after one that found too little
+	holders  map[http1.Client]holder // the requests that a slow client could prolong
+	leaving  int64                   // the shares of those that have been evicted
+	nextScan time.Time               // of the holders, after one that found too little
 }
 
 type holder struct {
@@ -60,21 +62,21 @@ func (g *gauge) takeBytes(limit, n, mine int64) bool {
 
 func (g *gauge) give(n int64) { g.used.Add(-n) }
 
-// hold records that the request on s has a share. A share of zero removes the record.
-func (g *gauge) hold(s *socket, share int64) {
+// hold records that the request on client has a share. A share of zero removes the record.
+func (g *gauge) hold(client http1.Client, share int64) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if h := g.holders[s]; h.evicted {
+	if h := g.holders[client]; h.evicted {
 		g.leaving -= h.share
 	}
 	if share == 0 {
-		delete(g.holders, s)
+		delete(g.holders, client)
 		return
 	}
 	if g.holders == nil {
-		g.holders = map[*socket]holder{}
+		g.holders = map[http1.Client]holder{}
 	}
-	g.holders[s] = holder{share: share}
+	g.holders[client] = holder{share: share}
 }
 
 // evict cuts off slow clients until the shares that are leaving add up to need, and reports whether
@@ -84,58 +86,26 @@ func (g *gauge) evict(need int64) bool {
 		return true
 	}
 	const scanInterval = 10 * time.Millisecond // so that a flood of refusals stays cheap
-	now := ticks(time.Now())
-	if g.nextScan != 0 && now < g.nextScan {
+	now := time.Now()
+	if now.Before(g.nextScan) {
 		return false
 	}
-	var slow []*socket
+	var slow []http1.Client
 	found := g.leaving
-	for s, h := range g.holders {
-		if found < need && !h.evicted && s.overdue(now) {
-			slow, found = append(slow, s), found+h.share
+	for client, h := range g.holders {
+		if found < need && !h.evicted && client.Overdue(now) {
+			slow, found = append(slow, client), found+h.share
 		}
 	}
 	if found < need {
-		g.nextScan = now + scanInterval
+		g.nextScan = now.Add(scanInterval)
 		return false
 	}
-	for _, s := range slow {
-		if share := g.holders[s].share; s.evict(now) {
-			g.holders[s] = holder{share, true}
+	for _, client := range slow {
+		if share := g.holders[client].share; client.Evict(now) {
+			g.holders[client] = holder{share, true}
 			g.leaving += share
 		}
 	}
 	return need <= g.leaving
-}
-
-// track makes the current request a holder of every gauge that counts it. It precedes a
-// transfer that is large or streamed, and its client must keep pace from then on.
-func (c *conn) track() {
-	c.dropHolds()
-	a := c.server.app
-	hold := func(g *gauge, n int64) {
-		if n > 0 {
-			g.hold(&c.socket, n)
-			c.holds = append(c.holds, g)
-		}
-	}
-	hold(&a.buffered, c.buffered)
-	hold(&a.unsent, c.response.reserved)
-	if c.streaming {
-		hold(&a.streams, 1)
-	}
-	if c.counted {
-		hold(&c.request.route.requests, 1)
-	}
-	if c.admitted != nil && c.response.stream == nil {
-		hold(c.admitted, 1)
-	}
-}
-
-// dropHolds undoes track. It must precede any wait that is not the tracked request's.
-func (c *conn) dropHolds() {
-	for _, g := range c.holds {
-		g.hold(&c.socket, 0)
-	}
-	c.holds = c.holds[:0]
 }

@@ -10,116 +10,19 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/valyala/fasthttp"
+	"github.com/oneloop-go/oneloop/app/internal/http1"
 )
 
-// A head is a request's line and headers, copied out of fasthttp's recycled buffers in
-// one piece and parsed only when asked. It never changes. What Ctx returns from it is
-// copied again, so that a kept word does not keep the cookies alive.
-type head struct {
-	method            string
-	text              string // path, query and header lines, end to end
-	pathEnd, queryEnd int32
-}
-
-func copyHead(req *fasthttp.Request) head {
-	uri := req.URI()
-	path, query, lines := uri.PathOriginal(), uri.QueryString(), req.Header.RawHeaders()
-	if len(path) == 0 { // as in "GET http://host?query"
-		path = uri.Path()
-	}
-	return head{
-		method:   methodName(req.Header.Method()),
-		text:     string(path) + string(query) + string(lines),
-		pathEnd:  int32(len(path)),
-		queryEnd: int32(len(path) + len(query)),
-	}
-}
-
-func methodName(method []byte) string {
-	for _, common := range [...]string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete} {
-		if string(method) == common {
-			return common
-		}
-	}
-	return string(method)
-}
-
-// A version is the two digits of "HTTP/1.1". It is zero if the request line could not be read.
-type version [2]byte
-
-func versionOf(h *fasthttp.RequestHeader) version {
-	proto := h.Protocol() // fasthttp has checked its form
-	return version{proto[5], proto[7]}
-}
-
-func (h *head) rawPath() string  { return h.text[:h.pathEnd] }
-func (h *head) rawQuery() string { return h.text[h.pathEnd:h.queryEnd] }
-
-func (h *head) headers() iter.Seq2[string, string] {
-	return func(yield func(name, value string) bool) {
-		for rest := h.text[h.queryEnd:]; rest != ""; {
-			var line string
-			line, rest, _ = strings.Cut(rest, "\n")
-			name, value, ok := strings.Cut(line, ":")
-			value = trimBlanks(value)
-			if folded := foldedLines(rest); folded != "" {
-				value = unfold(value, folded)
-				rest = rest[len(folded):]
-			}
-			if ok && !yield(name, value) {
-				return
-			}
-		}
-	}
-}
-
-// foldedLines returns the lines at the start of text that continue the one before.
-func foldedLines(text string) string {
-	rest := text
-	for rest != "" && (rest[0] == ' ' || rest[0] == '\t') {
-		_, rest, _ = strings.Cut(rest, "\n")
-	}
-	return text[:len(text)-len(rest)]
-}
-
-// unfold puts one space in place of each line break and the blanks around it.
-func unfold(first, folded string) string {
-	lines := []string{first}
-	for line := range strings.Lines(folded) {
-		lines = append(lines, strings.Trim(line, " \t\r\n"))
-	}
-	return trimBlanks(strings.Join(lines, " "))
-}
-
-func trimBlanks(s string) string { return strings.Trim(s, " \t\r") }
-
-func (h *head) header(name string) string {
-	for n, value := range h.headers() {
-		if len(n) == len(name) && strings.EqualFold(n, name) {
-			return value
-		}
-	}
-	return ""
-}
+// What Ctx returns from the head is a copy, so that a kept word does not keep the cookies alive.
 
 // Method returns the request's method.
-func (c *Ctx) Method() string { return c.req.method }
+func (c *Ctx) Method() string { return c.req.head.Method() }
 
 // Proto returns the request's version of HTTP, such as "HTTP/1.1", or "" if it was not HTTP.
-func (c *Ctx) Proto() string {
-	switch v := c.req.version; v {
-	case version{}:
-		return ""
-	case version{'1', '1'}:
-		return "HTTP/1.1"
-	default:
-		return fmt.Sprintf("HTTP/%c.%c", v[0], v[1])
-	}
-}
+func (c *Ctx) Proto() string { return c.req.head.Proto() }
 
 // Path returns the path as it was sent, percent-escapes included, without the query.
-func (c *Ctx) Path() string { return strings.Clone(c.req.rawPath()) }
+func (c *Ctx) Path() string { return strings.Clone(c.req.head.Path()) }
 
 // Param returns a path parameter, decoded. It is UTF-8 text with no "." or ".." segment,
 // but may have slashes in it. Param panics if the route has no such parameter, except
@@ -133,7 +36,7 @@ func (c *Ctx) Param(name string) string {
 	case i < 0:
 		panic(fmt.Sprintf("app: route %q has no parameter %q", c.Route(), name))
 	}
-	path := c.req.rawPath()
+	path := c.req.head.Path()
 	for range i {
 		_, path = cutSegment(path)
 	}
@@ -145,11 +48,11 @@ func (c *Ctx) Param(name string) string {
 }
 
 // RawQuery returns the query as it was sent, without the question mark.
-func (c *Ctx) RawQuery() string { return strings.Clone(c.req.rawQuery()) }
+func (c *Ctx) RawQuery() string { return strings.Clone(c.req.head.Query()) }
 
 // Query returns the first value of a query parameter, or "".
 func (c *Ctx) Query(name string) string {
-	for n, value := range pairs(c.req.rawQuery()) {
+	for n, value := range pairs(c.req.head.Query()) {
 		if n == name {
 			return strings.Clone(value)
 		}
@@ -169,17 +72,10 @@ func (c *Ctx) QueryValues() url.Values {
 // pairs decodes a query or a form as browsers do: a semicolon, or a % that starts no
 // escape, stands for itself. Package url would drop the whole pair.
 func pairs(encoded string) iter.Seq2[string, string] {
-	decode := func(s string) string {
-		if !strings.ContainsAny(s, "%+") {
-			return s
-		}
-		// Left to itself, fasthttp keeps a plus that follows a stray % near the end.
-		return string(fasthttp.AppendUnquotedArg(nil, []byte(strings.ReplaceAll(s, "+", " "))))
-	}
 	return func(yield func(name, value string) bool) {
 		for pair := range strings.SplitSeq(encoded, "&") {
 			name, value, _ := strings.Cut(pair, "=")
-			if pair != "" && !yield(decode(name), decode(value)) {
+			if pair != "" && !yield(http1.Unescape(name), http1.Unescape(value)) {
 				return
 			}
 		}
@@ -188,12 +84,12 @@ func pairs(encoded string) iter.Seq2[string, string] {
 
 // Header returns the first value of a request header, or "". The name's case does not
 // matter.
-func (c *Ctx) Header(name string) string { return strings.Clone(c.req.header(name)) }
+func (c *Ctx) Header(name string) string { return strings.Clone(c.req.head.Header(name)) }
 
 // HeaderValues returns the value of each line of a request header that may be repeated, in the
 // order in which they were sent.
 func (c *Ctx) HeaderValues(name string) (values []string) {
-	for n, value := range c.req.headers() {
+	for n, value := range c.req.head.Headers() {
 		if isOneOf(n, name) {
 			values = append(values, strings.Clone(value))
 		}
@@ -204,7 +100,7 @@ func (c *Ctx) HeaderValues(name string) (values []string) {
 // Headers returns every request header.
 func (c *Ctx) Headers() http.Header {
 	all := http.Header{}
-	for name, value := range c.req.headers() {
+	for name, value := range c.req.head.Headers() {
 		all.Add(strings.Clone(name), strings.Clone(value))
 	}
 	return all
@@ -212,7 +108,7 @@ func (c *Ctx) Headers() http.Header {
 
 // Cookie returns the value of a cookie, without any quotes around it, or "".
 func (c *Ctx) Cookie(name string) string {
-	for header, line := range c.req.headers() {
+	for header, line := range c.req.head.Headers() {
 		if !strings.EqualFold(header, "Cookie") {
 			continue
 		}
@@ -230,20 +126,22 @@ func (c *Ctx) Cookie(name string) string {
 	return ""
 }
 
+func trimBlanks(s string) string { return strings.Trim(s, " \t\r") }
+
 // RemoteAddr returns the other end of the connection, which behind a proxy is the
 // proxy. It is the zero value if the connection is not over IP.
-func (c *Ctx) RemoteAddr() netip.AddrPort { return c.req.conn.peer }
+func (c *Ctx) RemoteAddr() netip.AddrPort { return c.req.conn.client.Addr() }
 
 // TLS reports whether the connection is encrypted.
-func (c *Ctx) TLS() bool { return c.req.conn.secure() != nil }
+func (c *Ctx) TLS() bool { return c.req.conn.client.TLS() != nil }
 
 // TLSState describes the connection's encryption, such as the client's certificates, or is nil.
 func (c *Ctx) TLSState() *tls.ConnectionState {
-	if secure := c.req.conn.secure(); secure != nil {
+	if secure := c.req.conn.client.TLS(); secure != nil {
 		return new(secure.ConnectionState())
 	}
 	return nil
 }
 
 // LocalAddr returns the server's end of the connection.
-func (c *Ctx) LocalAddr() net.Addr { return c.req.conn.socket.LocalAddr() }
+func (c *Ctx) LocalAddr() net.Addr { return c.req.conn.client.LocalAddr() }

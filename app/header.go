@@ -5,23 +5,23 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-)
 
-type header struct{ name, value string }
+	"github.com/oneloop-go/oneloop/app/internal/http1"
+)
 
 // SetHeader sets a response header, replacing any of that name. An empty value removes
 // it. Control characters in the value become spaces, so it cannot forge another header.
 // A Content-Type set here overrides the one that comes with the body.
 func (c *Ctx) SetHeader(name, value string) {
 	if c.req.writable("SetHeader") {
-		c.req.res.setHeader(name, value)
+		c.req.conn.res.setHeader(name, value)
 	}
 }
 
 // AddHeader is [Ctx.SetHeader] for a header that may be repeated.
 func (c *Ctx) AddHeader(name, value string) {
 	if c.req.writable("AddHeader") {
-		c.req.res.addHeader(name, value)
+		c.req.conn.res.addHeader(name, value)
 	}
 }
 
@@ -41,7 +41,7 @@ func (c *Ctx) SetCookie(cookie http.Cookie) error {
 	if err := cookie.Valid(); err != nil {
 		return fmt.Errorf("app: cookie %q: %w", cookie.Name, err)
 	}
-	c.req.res.addHeader("Set-Cookie", cookie.String())
+	c.req.conn.res.addHeader("Set-Cookie", cookie.String())
 	return nil
 }
 
@@ -58,13 +58,13 @@ func (res *response) addHeader(name, value string) {
 		return // the server alone frames a response
 	}
 	if res.headers == nil {
-		res.headers = make([]header, 0, 4)
+		res.headers = make([]http1.Header, 0, 4)
 	}
-	res.headers = append(res.headers, header{name, headerValue(value)})
+	res.headers = append(res.headers, http1.Header{Name: name, Value: headerValue(value)})
 }
 
 func (res *response) removeHeaders(names ...string) {
-	res.headers = slices.DeleteFunc(res.headers, func(h header) bool { return isOneOf(h.name, names...) })
+	res.headers = slices.DeleteFunc(res.headers, func(h http1.Header) bool { return isOneOf(h.Name, names...) })
 }
 
 func isOneOf(name string, names ...string) bool {
@@ -94,8 +94,8 @@ func isToken(s string) bool {
 
 func (res *response) header(name string) string {
 	for _, h := range res.headers {
-		if isOneOf(h.name, name) {
-			return h.value
+		if isOneOf(h.Name, name) {
+			return h.Value
 		}
 	}
 	return ""

@@ -4,10 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"net/http"
-	"sync"
 	"sync/atomic"
 
+	"github.com/oneloop-go/oneloop/app/internal/http1"
 	"github.com/oneloop-go/oneloop/loop"
 	"github.com/oneloop-go/oneloop/streaming"
 )
@@ -31,7 +30,7 @@ var (
 func (c *Ctx) Input() streaming.Input {
 	r := c.req
 	return streaming.NewInput(func(loop.Context) (streaming.Content, error) {
-		content := streaming.Content{Type: r.header("Content-Type"), Limit: int64(r.route.maxBody), FromClient: true, Reserve: r.reserveDecoded}
+		content := streaming.Content{Type: r.head.Header("Content-Type"), Limit: int64(r.route.maxBody), FromClient: true, Reserve: r.reserveDecoded}
 		switch {
 		case r.refusal != nil:
 			return content, r.refusal
@@ -46,12 +45,10 @@ func (c *Ctx) Input() streaming.Input {
 	})
 }
 
-// An input lends the connection's reading side to a source's goroutine, until it is recalled.
+// An input is the body of a StreamBody route, which a source's goroutine reads.
 type input struct {
-	opened, finished atomic.Bool
-
-	mu   sync.Mutex // held during a read
-	from io.Reader  // nil once recalled
+	opened atomic.Bool
+	loan   *http1.Loan
 }
 
 // lendBody is what a StreamBody route has in place of readBody.
@@ -60,43 +57,16 @@ func (r *request) lendBody() error {
 	if err != nil {
 		return err
 	}
-	if !r.conn.countStream() {
+	c := r.conn
+	if !c.admission.countStream(c.app) {
 		return ErrOverloaded
 	}
-	r.conn.socket.requirePace()
-	r.conn.track()
-	r.input = &input{from: from}
+	c.track()
+	r.input = &input{loan: c.exchange.Lend(from)}
 	return nil
 }
 
 func (in *input) Read(p []byte) (int, error) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	if in.from == nil {
-		return 0, Errorf(http.StatusBadRequest, "the request ended before its body had been read")
-	}
-	n, err := in.from.Read(p)
-	if err != nil {
-		in.finished.Store(true)
-	}
-	return n, err
-}
-
-// inUse reports whether a source may still want to read, or to begin. It is false for a nil input.
-func (in *input) inUse() bool { return in != nil && !in.finished.Load() }
-
-// recallInput returns once nothing but the connection's goroutine reads the socket.
-func (c *conn) recallInput() {
-	if c.request == nil || c.request.input == nil {
-		return
-	}
-	in := c.request.input
-	if !in.mu.TryLock() {
-		c.socket.interruptReads(true)
-		in.mu.Lock()
-		c.socket.interruptReads(false)
-		c.linger = c.linger || c.unread
-	}
-	in.from = nil
-	in.mu.Unlock()
+	n, err := in.loan.Read(p)
+	return n, fromFault(err)
 }

@@ -17,7 +17,7 @@ type Response struct {
 // Response returns the answer so far. It belongs to the handler and its middleware, as the methods
 // that set it do. If the handler has returned an error, that is about to replace the answer.
 func (c *Ctx) Response() Response {
-	res := c.req.res
+	res := &c.req.conn.res
 	if !c.req.writable("Response") || res.failure != nil { // an error that the handler dropped is still the answer
 		return Response{}
 	}
@@ -31,10 +31,10 @@ func (c *Ctx) Response() Response {
 // ResponseStatus returns the status of [Ctx.Response] alone, which leaves the body's buffer free to
 // be reused.
 func (c *Ctx) ResponseStatus() int {
-	if !c.req.writable("ResponseStatus") || c.req.res.failure != nil {
+	if !c.req.writable("ResponseStatus") || c.req.conn.res.failure != nil {
 		return 0
 	}
-	return c.req.res.status
+	return c.req.conn.res.status
 }
 
 // ResponseHeader returns the first value of a response header, or "". See [Ctx.Response].
@@ -42,13 +42,13 @@ func (c *Ctx) ResponseHeader(name string) string {
 	if !c.req.writable("ResponseHeader") {
 		return ""
 	}
-	return c.req.res.header(name)
+	return c.req.conn.res.header(name)
 }
 
 // SetStatus changes the status of the answer that has been set, and keeps its body. Before or
 // after [Ctx.Stream], it gives a stream a status other than 200.
 func (c *Ctx) SetStatus(status int) {
 	if c.req.writable("SetStatus") {
-		c.req.res.status = final(status)
+		c.req.conn.res.status = final(status)
 	}
 }

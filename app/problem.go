@@ -125,7 +125,7 @@ func (r *request) fail(err error) {
 	if log {
 		r.ctx.Log().Error().Int("status", told.Status).Str("error", redact(fmt.Sprint(err))).Msg("request failed")
 	}
-	res := r.res
+	res := &r.conn.res
 	res.removeHeaders("Content-Type", "Content-Encoding", "Content-Disposition", "Content-Language",
 		"ETag", "Last-Modified", "Expires", "Location")
 	res.setHeader("Cache-Control", "no-store")

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"github.com/oneloop-go/oneloop/app/internal/http1"
 	"github.com/oneloop-go/oneloop/internal/jsonx"
 	"github.com/oneloop-go/oneloop/streaming"
 	"github.com/oneloop-go/oneloop/workers"
@@ -26,13 +27,14 @@ const (
 type response struct {
 	status      int
 	contentType string
-	headers     []header
+	headers     []http1.Header
 	body        *[]byte           // from bodies
 	stream      *streaming.Stream // in place of body
 	lent        bool              // body has been shown to middleware, and so cannot be reused
 	failure     error             // of encoding the body, in case the handler drops it
 	onEnd       []func(Result)
 
+	small    []byte // the connection's own buffer; see finishBody
 	budget   *gauge // App.unsent
 	reserved int64  // its share of budget
 }
@@ -81,7 +83,7 @@ func (res *response) reset() {
 	res.dropBody()
 	res.setReserved(0)
 	clear(res.headers)
-	*res = response{headers: res.headers[:0], budget: res.budget}
+	*res = response{headers: res.headers[:0], small: res.small, budget: res.budget}
 }
 
 // Status answers with a status and no body.
@@ -92,7 +94,7 @@ func (c *Ctx) Text(status int, text string) error {
 	if !c.req.writable("Text") {
 		return ErrEnded
 	}
-	body := c.req.res.start(status, textType)
+	body := c.req.conn.res.start(status, textType)
 	if err := c.req.reserve(len(text)); err != nil {
 		return err
 	}
@@ -110,7 +112,7 @@ func (c *Ctx) Bytes(status int, contentType string, data []byte) error {
 	if contentType == "" && len(data) > 0 {
 		contentType = "application/octet-stream"
 	}
-	body := c.req.res.start(status, headerValue(contentType))
+	body := c.req.conn.res.start(status, headerValue(contentType))
 	if err := c.req.reserve(len(data)); err != nil {
 		return err
 	}
@@ -124,10 +126,10 @@ func (c *Ctx) JSON(status int, v any) (err error) {
 	if !c.req.writable("JSON") {
 		return ErrEnded
 	}
-	body := c.req.res.start(status, jsonType)
+	body := c.req.conn.res.start(status, jsonType)
 	if *body, err = jsonx.Append(*body, v); err != nil {
-		c.req.res.failure = fmt.Errorf("app: encoding the response: %w", err)
-		return c.req.res.failure
+		c.req.conn.res.failure = fmt.Errorf("app: encoding the response: %w", err)
+		return c.req.conn.res.failure
 	}
 	return c.req.reserve(len(*body))
 }
@@ -156,16 +158,16 @@ func (c *Ctx) JSONOwned(status int, v any) error {
 		c.App().unsent.give(taken)
 		return ErrEnded
 	}
-	*r.res.start(status, jsonType) = encoded
-	r.res.setReserved(0)
-	r.res.reserved = taken
+	*r.conn.res.start(status, jsonType) = encoded
+	r.conn.res.setReserved(0)
+	r.conn.res.reserved = taken
 	switch {
 	case errors.Is(err, errNoRoom):
 		return r.refuseBody()
 	case err != nil:
-		r.res.failure = fmt.Errorf("app: encoding the response: %w", err)
+		r.conn.res.failure = fmt.Errorf("app: encoding the response: %w", err)
 	}
-	return r.res.failure
+	return r.conn.res.failure
 }
 
 // Redirect answers with a 3xx status and a Location, which may be relative. It escapes

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/oneloop-go/oneloop/app/internal/http1"
 	"github.com/oneloop-go/oneloop/loop"
 )
 
@@ -112,6 +113,10 @@ func (p disconnectPolicy) cancels(method string) bool {
 	return p == cancelAlways || p == cancelReads && (method == http.MethodGet || method == http.MethodHead)
 }
 
+func (r *route) bodyLimit() http1.BodyLimit {
+	return http1.BodyLimit{Size: int64(r.maxBody), Pause: r.readTimeout}
+}
+
 func mustBePositive(option string, n int64) {
 	if n <= 0 {
 		panic(fmt.Sprintf("app: %s needs a positive limit, not %d", option, n))
@@ -155,7 +160,7 @@ func (r *route) configure(handler Handler, opts []RouteOption) {
 func (r *route) compile() {
 	a := r.group.app
 	r.label = a.loop.Label(r.name)
-	r.outer = chain(a.offLoop, func(c *Ctx) error { return c.req.admit(c) })
+	r.outer = chain(a.offLoop, admit)
 	covered := !r.skipsUse && r.group.hasMiddleware()
 	r.needsTurn = covered || !r.offLoop
 	r.inner = func(c *Ctx) error {

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -102,14 +103,17 @@ func (rt *router) compile() {
 	}
 }
 
-// findLiteral is a short cut to find, for a request that spells its route as it was declared.
-func (rt *router) findLiteral(method, path string) *route {
-	for _, r := range rt.literal[path] {
+// match returns a request's route, which may be rt.unmatched, and what is wrong with its path.
+func (rt *router) match(method, path string) (_ *route, refusal error) {
+	for _, r := range rt.literal[path] { // a short cut, if the path is spelt as it was declared
 		if r.method == method {
-			return r
+			return r, nil
 		}
 	}
-	return nil
+	if err := checkPath(path); err != nil {
+		return rt.unmatched, &Error{Status: http.StatusBadRequest, Detail: err.Error()}
+	}
+	return cmp.Or(rt.find(method, path), rt.unmatched), nil
 }
 
 // find returns the most specific route for a request whose path checkPath has passed,
@@ -150,14 +154,14 @@ func (n *node) visit(path string, done func(*node) bool) bool {
 
 // answerUnmatched is the handler for requests that no route takes.
 func (rt *router) answerUnmatched(c *Ctx) error {
-	if c.req.rawPath() == wholeServer {
+	if c.req.head.Path() == wholeServer {
 		if c.Method() != http.MethodOptions {
 			return Errorf(http.StatusBadRequest, "%v", errNotAPath)
 		}
 		return c.Status(http.StatusNoContent)
 	}
 	var allowed []string
-	rt.tree.visit(c.req.rawPath(), func(n *node) bool {
+	rt.tree.visit(c.req.head.Path(), func(n *node) bool {
 		for _, r := range n.routes {
 			if allowed = append(allowed, r.method); r.method == http.MethodGet {
 				allowed = append(allowed, http.MethodHead)

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/oneloop-go/oneloop/app/internal/http1"
 	"github.com/oneloop-go/oneloop/internal/procs"
 	"github.com/oneloop-go/oneloop/workers"
 )
@@ -84,8 +85,8 @@ func (a *App) serve(ctx context.Context, ln net.Listener, cpu workers.Options) e
 	}
 
 	accepting := make(chan error, 1)
-	go func() { accepting <- s.accept(ln) }()
-	a.log.Info().Stringer("addr", ln.Addr()).Bool("tls", s.tls != nil).Msg("listening")
+	go func() { accepting <- s.Accept(ln) }()
+	a.log.Info().Stringer("addr", ln.Addr()).Bool("tls", a.config.usesTLS()).Msg("listening")
 
 	select {
 	case err = <-accepting:
@@ -101,7 +102,7 @@ func (a *App) serve(ctx context.Context, ln net.Listener, cpu workers.Options) e
 	return err
 }
 
-func (a *App) start(ctx context.Context, cpu workers.Options) (*server, error) {
+func (a *App) start(ctx context.Context, cpu workers.Options) (*http1.Server, error) {
 	tlsConfig, err := a.config.tlsConfig()
 	if err = errors.Join(a.configErr, err); err != nil {
 		return nil, err
@@ -109,19 +110,32 @@ func (a *App) start(ctx context.Context, cpu workers.Options) (*server, error) {
 	a.router.compile()
 	cpu.Backlog = a.config.JobBacklog
 	workers.Of(a.loop).Configure(cpu, workers.Options{Workers: a.config.IOWorkers, Backlog: a.config.JobBacklog})
-	return newServer(a, tlsConfig), a.runStartHooks(ctx)
+	return http1.NewServer(http1.Config{
+		NewHandler:     a.newConn,
+		BodyLimit:      a.bodyLimit,
+		TLS:            tlsConfig,
+		MaxHeader:      int(a.config.MaxHeader),
+		MaxConnections: a.config.MaxConnections,
+		ReadTimeout:    a.config.ReadTimeout,
+		WriteTimeout:   a.config.WriteTimeout,
+		IdleTimeout:    a.config.IdleTimeout,
+		Log:            &a.log,
+	}), a.runStartHooks(ctx)
 }
 
-func (a *App) beginShutdown(s *server) {
+func (a *App) beginShutdown(s *http1.Server) {
 	a.log.Info().Int64("requests", a.requests.used.Load()).Msg("shutting down")
-	s.retiring.Store(true)
+	s.Retire()
 	a.stop()
 }
 
-func (a *App) finishShutdown(s *server) error {
+func (a *App) finishShutdown(s *http1.Server) error {
 	requests, cancel := a.shutdownBudget()
 	defer cancel()
-	faults := []error{s.drain(requests)}
+	var faults []error
+	if cut := s.Drain(requests); cut > 0 {
+		faults = append(faults, fmt.Errorf("app: %d connections were still busy after %v, and were cut off", cut, a.config.ShutdownTimeout))
+	}
 	a.hooks.life.Cancel(nil)
 	a.loop.StopTimers()
 	a.drainBackground(requests)
@@ -138,7 +152,7 @@ func (a *App) finishShutdown(s *server) error {
 	// Whatever is left is cancelled now, and gets a moment to unwind.
 	unwind, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	if a.loop.Close(unwind) != nil || s.wait(unwind) != nil {
+	if a.loop.Close(unwind) != nil || s.Wait(unwind) != nil {
 		faults = append(faults, errors.New("app: a handler or a job ignored its cancellation, and is still running"))
 	}
 	return errors.Join(faults...)

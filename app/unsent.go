@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"net/http"
-
-	"github.com/valyala/fasthttp"
 )
 
 var errNoRoom = errors.New("responses that wait to be sent have filled MaxUnsent")
@@ -13,13 +11,13 @@ var errNoRoom = errors.New("responses that wait to be sent have filled MaxUnsent
 // reserve makes the response's share of [Config.MaxUnsent] enough for a body of size bytes. If there is no
 // room, the refusal becomes the answer.
 func (r *request) reserve(size int) error {
-	if size <= freeBody || int64(size) <= r.res.reserved {
+	if size <= freeBody || int64(size) <= r.conn.res.reserved {
 		return nil
 	}
-	if !r.takeUnsent(int64(size), r.res.reserved) {
+	if !r.takeUnsent(int64(size), r.conn.res.reserved) {
 		return r.refuseBody()
 	}
-	r.res.reserved = int64(size)
+	r.conn.res.reserved = int64(size)
 	return nil
 }
 
@@ -41,44 +39,48 @@ func (r *request) takeUnsent(size, mine int64) bool {
 	return unsent.takeBytes(limit, size-mine, mine)
 }
 
-func (h *head) onlyReads() bool {
-	return h.method == http.MethodGet || h.method == http.MethodHead || h.method == http.MethodOptions || h.method == "QUERY"
+func (r *request) onlyReads() bool {
+	method := r.head.Method()
+	return method == http.MethodGet || method == http.MethodHead || method == http.MethodOptions || method == "QUERY"
 }
 
 // refuseBody replaces the answer with the error for a body that has no room. A 503 says that a
 // request may be repeated, so one that may have changed something gets 507, and a log line.
 func (r *request) refuseBody() error {
-	r.res.dropStream()
-	r.res.dropBody()
-	if r.res.failure = ErrOverloaded; !r.onlyReads() {
-		r.res.failure = &Error{
+	r.conn.res.dropStream()
+	r.conn.res.dropBody()
+	if r.conn.res.failure = ErrOverloaded; !r.onlyReads() {
+		r.conn.res.failure = &Error{
 			Status: http.StatusInsufficientStorage,
 			Detail: "the request was handled, but the server had no room for its response; check its effect before sending it again",
 			Err:    errNoRoom,
 		}
 	}
-	return r.res.failure
+	return r.conn.res.failure
 }
 
-// handOver gives the body to out, and makes its share of the budget the memory that it really keeps. A
+// finishBody returns the body to send, and makes its share of the budget the memory that it really keeps. A
 // recycled buffer can be far larger than the body, and a slow client must not keep the rest.
-func (res *response) handOver(out *fasthttp.Response) {
-	body, keeps := *res.body, 0
+func (res *response) finishBody() (body []byte) {
+	if res.body != nil {
+		body = *res.body
+	}
+	keeps := 0
 	switch {
 	case cap(body) <= freeBody:
-		out.SetBodyRaw(body)
 	case len(body) <= freeBody:
-		out.SetBody(body) // into the connection's own buffer
+		res.small = append(res.small[:0], body...)
+		body = res.small
 		res.dropBody()
 	case cap(body) > 2*len(body):
 		body = bytes.Clone(body)
 		res.dropBody()
 		fallthrough
 	default:
-		out.SetBodyRaw(body)
 		keeps = cap(body)
 	}
 	res.setReserved(int64(keeps))
+	return body
 }
 
 // setReserved changes the response's share without asking whether there is room.

@@ -20,15 +20,14 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/valyala/fasthttp"
-
 	"github.com/oneloop-go/oneloop/app"
+	"github.com/oneloop-go/oneloop/app/internal/http1"
 	"github.com/oneloop-go/oneloop/internal/jsonx"
 )
 
 // The first response in a process starts fasthttp's clock, a goroutine that never ends. If
 // that happened inside a synctest bubble, the bubble could not finish.
-func init() { new(fasthttp.ResponseHeader).Header() }
+func init() { http1.StartDateClock() }
 
 // BaseURL is the address of every app under test.
 const BaseURL = "http://app.test"

@@ -1,4 +1,4 @@
-package app
+package http1
 
 import (
 	"crypto/tls"
@@ -19,8 +19,8 @@ type socket struct {
 
 	// The connection's goroutine owns these.
 	phase    phase
-	patience time.Duration // for the next read
-	most     time.Duration // for a whole phase or, in a body, what patience can grow back to
+	timeLeft time.Duration // for the next read
+	most     time.Duration // for a whole phase or, in a body, what timeLeft can grow back to
 	phaseBy  time.Time     // ends the phases up to beforeBody
 	lastRead time.Time
 	timedOut bool // the last read did; fasthttp's errors do not always say
@@ -54,18 +54,16 @@ const (
 
 const (
 	// byteAllowance is the time that each byte of a body earns. A client that
-	// keeps below that pace, 250 bytes a second, runs out of patience in the end.
+	// keeps below that pace, 250 bytes a second, runs out of time in the end.
 	byteAllowance = 4 * time.Millisecond
-	// lastCall is how long shutdown leaves for a request that is already on its way.
-	lastCall = 50 * time.Millisecond
+	// shutdownGrace is how long shutdown leaves for a request that is already on its way.
+	shutdownGrace = 50 * time.Millisecond
 	// longestSendQueue is how many bytes the kernel may hold that it cannot send yet.
 	longestSendQueue = 128 << 10
 )
 
 // longAgo is a deadline that has passed.
 var longAgo = time.Unix(1, 0)
-
-var errMuted = errors.New("app: the connection is closing")
 
 func (s *socket) init(raw net.Conn, config *Config) {
 	s.Conn, s.config, s.lastRead = raw, config, time.Now()
@@ -86,26 +84,26 @@ func (s *socket) expectHead() { s.phase, s.most, s.phaseBy = inHead, s.config.Re
 func (s *socket) expectBodyBy(by time.Time) { s.phase, s.phaseBy, s.reads.behind = beforeBody, by, 0 }
 
 // expectClose allows one ReadTimeout for the client to stop sending or, during shutdown,
-// a last call of its own.
+// a shutdownGrace of its own.
 func (s *socket) expectClose() {
 	s.expectHead()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.quitBy.IsZero() {
-		s.quitBy = time.Now().Add(lastCall)
+		s.quitBy = time.Now().Add(shutdownGrace)
 	}
 }
 
 // expectBody allows the given pause before each read that follows.
 func (s *socket) expectBody(pause time.Duration) {
-	s.phase, s.patience, s.most, s.reads.behind = inBody, pause, pause, 0
+	s.phase, s.timeLeft, s.most, s.reads.behind = inBody, pause, pause, 0
 }
 
 // requirePace keeps a trickle from holding a body's memory for ever.
 func (s *socket) requirePace() { s.phase = inPacedBody }
 
 // mute discards whatever is written from now on.
-func (s *socket) mute() { s.writeErr = errMuted }
+func (s *socket) mute() { s.writeErr = ErrClosing }
 
 func (s *socket) Read(p []byte) (int, error) {
 	began := time.Now()
@@ -113,7 +111,7 @@ func (s *socket) Read(p []byte) (int, error) {
 		if s.phaseBy.IsZero() {
 			s.phaseBy = began.Add(s.most)
 		}
-		s.patience = s.phaseBy.Sub(began)
+		s.timeLeft = s.phaseBy.Sub(began)
 	}
 	if s.phase <= inHead {
 		s.unsent = false // fasthttp flushes before it waits for a request
@@ -127,7 +125,7 @@ func (s *socket) Read(p []byte) (int, error) {
 		n, err, s.timedOut = 0, os.ErrDeadlineExceeded, true
 	}
 	if s.phase == inPacedBody {
-		s.patience = min(s.patience-waited+time.Duration(n)*byteAllowance, s.most)
+		s.timeLeft = min(s.timeLeft-waited+time.Duration(n)*byteAllowance, s.most)
 	}
 	return n, err
 }
@@ -145,7 +143,7 @@ func (s *socket) armRead(now time.Time) {
 	}
 	if s.waiting && !s.quitBy.IsZero() {
 		s.setReadDeadline(s.quitBy)
-	} else if by, move := deadline(s.readBy, now, s.patience); move {
+	} else if by, move := deadline(s.readBy, now, s.timeLeft); move {
 		s.setReadDeadline(by)
 	}
 }
@@ -177,7 +175,7 @@ func (s *socket) interruptReads(halt bool) {
 func (s *socket) stopWaiting() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.quitBy = time.Now().Add(lastCall)
+	s.quitBy = time.Now().Add(shutdownGrace)
 	if s.waiting {
 		s.setReadDeadline(s.quitBy)
 	}
@@ -201,7 +199,7 @@ func (s *socket) quitting() bool {
 // cut closes the socket without waiting for anything. Any goroutine may call it.
 func (s *socket) cut() {
 	if secure, ok := s.Conn.(*tls.Conn); ok {
-		secure.NetConn().Close() // its own Close would first write a farewell
+		secure.NetConn().Close() // its own Close would first write a close_notify alert
 	}
 	s.Close()
 }
@@ -272,6 +270,16 @@ func (s *socket) CloseWrite() error {
 		return half.CloseWrite()
 	}
 	return nil
+}
+
+// setLinger has closing reset a TCP connection if seconds is zero, and not if it is negative.
+func setLinger(c net.Conn, seconds int) {
+	switch c := c.(type) {
+	case *tls.Conn:
+		setLinger(c.NetConn(), seconds)
+	case interface{ SetLinger(int) error }:
+		_ = c.SetLinger(seconds) // fails only on a closed socket
+	}
 }
 
 // The layers above have no say in deadlines.

@@ -1,4 +1,4 @@
-package app
+package http1
 
 import (
 	"fmt"

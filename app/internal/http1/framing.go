@@ -1,4 +1,4 @@
-package app
+package http1
 
 import (
 	"net/http"
@@ -6,17 +6,17 @@ import (
 )
 
 func unknownCoding() error {
-	return Errorf(http.StatusNotImplemented, `the only Transfer-Encoding understood is a single "chunked", in HTTP/1.1`)
+	return faultf(http.StatusNotImplemented, `the only Transfer-Encoding understood is a single "chunked", in HTTP/1.1`)
 }
 
 // checkFraming refuses the heads that fasthttp accepts, though a proxy might disagree with it about
 // where the request ends. What one took for a body, the other would run as a request.
-func (h *head) checkFraming() error {
+func (h *Head) checkFraming() error {
 	var sized, coded bool
 	for rest := h.text[h.queryEnd:]; rest != ""; {
 		end := strings.IndexByte(rest, '\n')
 		if end < 1 || rest[end-1] != '\r' {
-			return Errorf(http.StatusBadRequest, "a header line ends with a line feed alone; end each with CRLF")
+			return faultf(http.StatusBadRequest, "a header line ends with a line feed alone; end each with CRLF")
 		}
 		line := rest[:end]
 		rest = rest[end+1:]
@@ -33,11 +33,11 @@ func (h *head) checkFraming() error {
 			continue
 		}
 		if foldedLines(rest) != "" {
-			return Errorf(http.StatusBadRequest, "Content-Length and Transfer-Encoding must each be on one line")
+			return faultf(http.StatusBadRequest, "Content-Length and Transfer-Encoding must each be on one line")
 		}
 	}
 	if sized && coded {
-		return Errorf(http.StatusBadRequest, "the request has both Content-Length and Transfer-Encoding")
+		return faultf(http.StatusBadRequest, "the request has both Content-Length and Transfer-Encoding")
 	}
 	return nil
 }

@@ -1,6 +1,6 @@
 //go:build !linux && !darwin
 
-package app
+package http1
 
 // Here a client's departure shows only when a write to it fails.
 const seesHangUps = false

@@ -1,6 +1,6 @@
 //go:build !linux && !darwin
 
-package app
+package http1
 
 import "net"
 

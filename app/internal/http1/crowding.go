@@ -1,4 +1,4 @@
-package app
+package http1
 
 import (
 	"cmp"
@@ -25,21 +25,12 @@ func limitConnections(config *Config) connectionLimits {
 // roomy is how many connections leave room for the next batch.
 func (l connectionLimits) roomy() int { return l.soft - l.batch + 1 }
 
-// refuseSurplus lets a connection that came past the hard limit have one request, and refuses that if it
-// needs the loop or has a body.
-func (c *conn) refuseSurplus(r *request) {
-	c.linger = true
-	if r.refusal == nil && (c.unread || r.route.needsTurn) {
-		r.refusal = ErrOverloaded
-	}
-}
-
 // makeRoom closes connections until at most keep are open: the longest idle first, then those of slow clients. It
 // runs between accepts, so new clients wait meanwhile, but never for much longer than idleGrace. Other
 // requests in flight are left alone, and if they are too many, each response closes its connection.
-func (s *server) makeRoom(keep int) {
-	patience := time.NewTimer(2 * idleGrace)
-	defer patience.Stop()
+func (s *Server) makeRoom(keep int) {
+	giveUp := time.NewTimer(2 * idleGrace)
+	defer giveUp.Stop()
 	for {
 		now := ticks(time.Now())
 		open, overdue, fresh := s.survey(now)
@@ -57,7 +48,7 @@ func (s *server) makeRoom(keep int) {
 		} else if s.crowded.Store(true); fresh <= s.limits.batch {
 			return // waiting would free next to nothing
 		}
-		if !s.awaitFewer(open-max(closed, 1), patience.C) {
+		if !s.awaitFewer(open-max(closed, 1), giveUp.C) {
 			return
 		}
 	}
@@ -71,7 +62,7 @@ type overdueConn struct {
 
 // survey counts the open connections, lists the overdue ones in the order of their eviction, and counts the idle
 // ones that are not overdue yet.
-func (s *server) survey(now time.Duration) (open int, overdue []overdueConn, fresh int) {
+func (s *Server) survey(now time.Duration) (open int, overdue []overdueConn, fresh int) {
 	s.mu.Lock()
 	open = len(s.conns)
 	for c := range s.conns {
@@ -91,7 +82,7 @@ func (s *server) survey(now time.Duration) (open int, overdue []overdueConn, fre
 }
 
 // awaitFewer waits a moment for the connections to be at most n. It returns false if giveUp came first.
-func (s *server) awaitFewer(n int, giveUp <-chan time.Time) bool {
+func (s *Server) awaitFewer(n int, giveUp <-chan time.Time) bool {
 	moment := time.NewTimer(idleGrace / 10)
 	defer moment.Stop()
 	for s.open() > n {
@@ -106,15 +97,15 @@ func (s *server) awaitFewer(n int, giveUp <-chan time.Time) bool {
 	return true
 }
 
-func (s *server) open() int {
+func (s *Server) open() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return len(s.conns)
 }
 
-func (s *server) warnCrowded(open int) {
+func (s *Server) warnCrowded(open int) {
 	if time.Since(s.warnedCrowded) > warningInterval {
 		s.warnedCrowded = time.Now()
-		s.app.log.Warn().Int("open", open).Int("limit", s.limits.soft).Msg("too many connections; closing idle and slow ones")
+		s.config.Log.Warn().Int("open", open).Int("limit", s.limits.soft).Msg("too many connections; closing idle and slow ones")
 	}
 }

@@ -1,6 +1,6 @@
 //go:build unix
 
-package app
+package http1
 
 import (
 	"math"
