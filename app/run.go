@@ -19,8 +19,8 @@ import (
 // down on SIGINT or SIGTERM; a second signal ends the process at once.
 //
 // Unless [Config.NoTuning] is set, Run protects the loop from the CPU pool: it raises
-// GOMAXPROCS by the number of workers until it returns, and on Linux lowers their
-// priority. It leaves GOMAXPROCS alone if that has been set, or a CPU quota applies.
+// GOMAXPROCS by the number of workers and four more until it returns, and on Linux has
+// threads that compute give way to the others. It leaves GOMAXPROCS alone if that has been set, or a CPU quota applies.
 // It also lets 16 MiB more garbage gather between collections, unless GOGC or GOMEMLIMIT
 // is set.
 func (a *App) Run(ctx context.Context) error {
@@ -50,6 +50,7 @@ func (a *App) Run(ctx context.Context) error {
 		plan, release := procs.Reserve(cpu.Workers)
 		defer release()
 		defer procs.CollectLessOften()()
+		defer procs.ShortenSlices()()
 		cpu = workers.Options{Workers: plan.Workers, LowPriority: true}
 		a.logPlan(plan)
 	}

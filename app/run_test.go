@@ -187,7 +187,7 @@ func TestRunTunesGOMAXPROCS(t *testing.T) {
 			t.Skip("GOMAXPROCS is set, or a CPU quota applies")
 		}
 		lines := log.lines("raised GOMAXPROCS to make room for the CPU workers")
-		if during != before+3 || len(lines) != 1 || lines[0]["gomaxprocs"] != float64(during) {
+		if during != before+3+4 || len(lines) != 1 || lines[0]["gomaxprocs"] != float64(during) {
 			t.Errorf("from %d to %d: %s", before, during, log)
 		}
 	})

@@ -35,7 +35,6 @@ func (f *flow) pace(size int) error {
 		return f.failure()
 	}
 	f.rows = 0
-	workers.Rest(f)
 	if err := f.out.drain(f); err != nil {
 		return err
 	}

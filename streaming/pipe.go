@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/oneloop-go/oneloop/workers"
 )
 
 const (
@@ -25,6 +27,9 @@ type pipe[E any] struct {
 
 	mu       sync.Mutex
 	filling  []E
+	idle     bool // the reader waits, and has left spare
+	spare    []E
+	handed   []E  // a full chunk that the producer has swapped for spare
 	blocked  bool // the producer waits for filling to be taken
 	finished bool
 	err      error
@@ -61,18 +66,21 @@ func (p *pipe[E]) full(size int) bool {
 	return p.length >= p.capacity || p.bytes >= maxBatchBytes
 }
 
-// drain waits for a full chunk to be taken.
+// drain passes a full chunk to the reader. If that is busy, it gives back its share of the CPU budget and waits.
 func (p *pipe[E]) drain(ctx context.Context) error {
 	if !p.full(0) {
 		return context.Cause(ctx)
 	}
 	p.length, p.bytes = 0, 0
 	p.mu.Lock()
+	if p.idle && len(p.filling) > 0 {
+		p.handed, p.filling, p.spare, p.idle = p.filling, p.spare[:0], nil, false
+	}
 	blocked := len(p.filling) > 0
 	p.blocked = blocked
 	p.mu.Unlock()
-	if blocked {
-		signal(p.readable)
+	if signal(p.readable); blocked {
+		workers.Rest(ctx)
 		select {
 		case <-p.writable:
 		case <-ctx.Done():
@@ -92,8 +100,8 @@ func (p *pipe[E]) finish(err error) {
 func (p *pipe[E]) rest() ([]E, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	chunk := p.filling
-	p.filling = nil
+	chunk := append(p.handed, p.filling...)
+	p.handed, p.filling = nil, nil
 	return chunk, p.err
 }
 
@@ -103,6 +111,11 @@ func (p *pipe[E]) take(ctx context.Context, spare []E) ([]E, error) {
 	var overdue <-chan time.Time
 	for timedOut := false; ctx.Err() == nil; {
 		p.mu.Lock()
+		if chunk := p.handed; chunk != nil {
+			p.handed = nil
+			p.mu.Unlock()
+			return chunk, nil
+		}
 		chunk, finished, err := p.filling, p.finished, p.err
 		ready := len(chunk) > 0 && (p.blocked || finished || timedOut)
 		if ready {
@@ -111,6 +124,7 @@ func (p *pipe[E]) take(ctx context.Context, spare []E) ([]E, error) {
 			}
 			p.filling, p.blocked = spare[:0], false
 		}
+		p.idle, p.spare = !ready, spare
 		p.mu.Unlock()
 		switch {
 		case ready:

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/oneloop-go/oneloop/internal/procs"
 	"github.com/oneloop-go/oneloop/loop"
 )
 
@@ -18,7 +19,7 @@ const (
 	// freeTime is how long work computes before it needs a share, so that a quick query never waits for one.
 	freeTime = time.Millisecond
 	// timeSlice is how long work keeps its place before it lets others go first.
-	timeSlice = 2 * time.Millisecond
+	timeSlice = 4 * time.Millisecond
 	// lease is when a share is taken back from work that has not called Pace, and so may be blocked.
 	lease = 10 * time.Millisecond
 )
@@ -87,6 +88,7 @@ type share struct {
 	expiry *time.Timer // ends the lease
 	asking bool        // a call of pace is waiting
 	closed bool
+	thread procs.Mark
 }
 
 // due reports whether it is time to ask the budget again.
@@ -112,13 +114,15 @@ func (s *share) pace(ctx context.Context) error {
 	defer func() { s.asking = false }()
 	now := p.now()
 	if s.claim.granted {
-		s.expiry.Stop()
-		p.release(&s.claim, now)
+		s.release(now)
 	}
 	if err := p.reclaim(ctx, &s.claim, p.queueFor(s.owner, destination{kind: s.kind}), now); err != nil {
 		return err
 	}
 	s.until.Store(int64(s.claim.since + timeSlice))
+	if p.opts.LowPriority {
+		s.thread = procs.Computing()
+	}
 	if s.expiry == nil {
 		s.expiry = time.AfterFunc(lease, s.rest)
 	} else {
@@ -164,11 +168,18 @@ func (s *share) giveBack(last bool) {
 	}
 	now := p.now()
 	s.until.Store(int64(max(now, 1)))
+	s.release(now)
+	p.dispatch(now)
+}
+
+// release needs the budget's lock, and a dispatch must follow.
+func (s *share) release(now time.Duration) {
 	if s.expiry != nil {
 		s.expiry.Stop()
 	}
-	p.release(&s.claim, now)
-	p.dispatch(now)
+	s.thread.Clear()
+	s.thread = 0
+	s.budget.release(&s.claim, now)
 }
 
 func (j *job) rest() { j.share.rest() }

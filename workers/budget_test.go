@@ -98,7 +98,7 @@ func TestLongWorkLetsALoginIn(t *testing.T) {
 				}
 				wantErr(t, "sleep", loop.Sleep(c, 500*time.Millisecond), nil)
 				began := time.Now()
-				if wantErr(t, "login", workers.DoCPU(c, nothing).Err(c), nil); time.Since(began) > 3*time.Millisecond {
+				if wantErr(t, "login", workers.DoCPU(c, nothing).Err(c), nil); time.Since(began) > 5*time.Millisecond {
 					t.Errorf("the login waited %v", time.Since(began))
 				}
 			})

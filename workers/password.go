@@ -54,8 +54,14 @@ const (
 	costFormat = "m=%d,t=%d,p=%d"
 )
 
+// derive waits for another goroutine. Package argon2 starts and joins one for each segment, and doing
+// that from a worker's own thread costs a fifth of the rate. The worker keeps its place meanwhile.
 func (h passwordHash) derive(password string, size int) []byte {
-	return argon2.IDKey([]byte(password), h.salt, h.passes, h.memory, uint8(h.lanes), uint32(size))
+	key := make(chan []byte)
+	go func() {
+		key <- argon2.IDKey([]byte(password), h.salt, h.passes, h.memory, uint8(h.lanes), uint32(size))
+	}()
+	return <-key
 }
 
 func (h passwordHash) cost() string { return fmt.Sprintf(costFormat, h.memory, h.passes, h.lanes) }

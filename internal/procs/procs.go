@@ -2,7 +2,7 @@
 //
 // Goroutines alone do not protect the loop: busy ones occupy every scheduler P, and
 // the network poller then waits for a preemption. So the process gets one more P for
-// each worker, and the workers' threads yield to the others in the kernel.
+// each worker, and threads that compute yield to the others in the kernel.
 package procs
 
 import (
@@ -18,6 +18,9 @@ type Plan struct {
 	Procs   int    // GOMAXPROCS, while the plan holds
 	Limit   string // why GOMAXPROCS was left alone; empty if it was raised
 }
+
+// spareProcs are for the loop to use while the kernel has descheduled threads that hold other Ps.
+const spareProcs = 4
 
 // raised counts the Ps that servers in this process have added.
 var raised struct {
@@ -37,13 +40,14 @@ func Reserve(workers int) (plan Plan, release func()) {
 		return plan, func() {}
 	}
 
-	raised.extra += plan.Workers
+	extra := plan.Workers + spareProcs
+	raised.extra += extra
 	plan.Procs = base + raised.extra
 	runtime.GOMAXPROCS(plan.Procs)
 	return plan, sync.OnceFunc(func() {
 		raised.Lock()
 		defer raised.Unlock()
-		if raised.extra -= plan.Workers; raised.extra == 0 {
+		if raised.extra -= extra; raised.extra == 0 {
 			runtime.SetDefaultGOMAXPROCS() // follows changes of quota again
 		} else {
 			runtime.GOMAXPROCS(base + raised.extra)

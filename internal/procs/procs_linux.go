@@ -32,6 +32,7 @@ func occupy(low bool, f func(*Thread), settled chan<- struct{}) {
 		<-elsewhere
 		return
 	}
+	setSlice(0, longSlice)
 	t := new(Thread)
 	t.ran, t.waited = threadTimes()
 	if low {

@@ -2,6 +2,7 @@ package procs
 
 import (
 	"os"
+	"runtime"
 	"testing"
 	"testing/fstest"
 	"time"
@@ -83,5 +84,26 @@ func TestCgroupQuota(t *testing.T) {
 				t.Errorf("got %v cores, want %v", got, tt.want)
 			}
 		})
+	}
+}
+
+func TestSlicesAreSetAndRestored(t *testing.T) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	slice := func() time.Duration {
+		attr, err := unix.SchedGetAttr(0, 0)
+		if err != nil || attr.Runtime == 0 {
+			t.Skip("this kernel does not let a thread choose its slice")
+		}
+		return time.Duration(attr.Runtime)
+	}
+	before, niceBefore := slice(), nice(0)
+	restore := ShortenSlices()
+	short, mark := slice(), Computing()
+	long := slice()
+	mark.Clear()
+	cleared := slice()
+	if restore(); short != shortSlice || long != longSlice || cleared != shortSlice || slice() != before || nice(0) != niceBefore {
+		t.Errorf("the slices were %v, %v, %v, %v and %v, at niceness %d", before, short, long, cleared, slice(), nice(0))
 	}
 }

@@ -12,3 +12,12 @@ func (t *Thread) lower() {}
 func threadTimes() (ran, waited time.Duration) { return 0, 0 }
 
 func cpuQuota() float64 { return 0 }
+
+// ShortenSlices does nothing: only Linux lets a thread choose its time slice.
+func ShortenSlices() (restore func()) { return func() {} }
+
+// Computing does nothing.
+func Computing() Mark { return 0 }
+
+// Clear does nothing.
+func (Mark) Clear() {}

@@ -40,7 +40,7 @@ func TestOverlappingReservationsAreUndone(t *testing.T) {
 	for _, step := range []struct {
 		release func()
 		extra   int
-	}{{func() {}, 5}, {releaseFirst, 3}, {releaseFirst, 3}, {releaseSecond, 0}} {
+	}{{func() {}, 5 + 2*spareProcs}, {releaseFirst, 3 + spareProcs}, {releaseFirst, 3 + spareProcs}, {releaseSecond, 0}} {
 		step.release()
 		if got := runtime.GOMAXPROCS(0); got != before+step.extra {
 			t.Errorf("GOMAXPROCS is %d, want %d", got, before+step.extra)

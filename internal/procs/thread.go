@@ -42,3 +42,6 @@ func (t *Thread) judge(ran, waited time.Duration) (isStarved bool) {
 	}
 	return t.low && share < starved
 }
+
+// A Mark is a thread that [Computing] has marked. The zero value is none.
+type Mark int
