@@ -12,6 +12,7 @@ import (
 
 	"github.com/oneloop-go/oneloop/internal/jsonx"
 	"github.com/oneloop-go/oneloop/internal/text"
+	"github.com/oneloop-go/oneloop/workers"
 )
 
 // DecodeOptions tunes [Decode] and [DecodeObject]. The zero value works.
@@ -95,6 +96,20 @@ type upload struct {
 // readSize is how much is asked of an input at a time.
 const readSize = 32 << 10
 
+// A pacedReader takes a share of the CPU budget for parsing what it has read, unless that is little.
+type pacedReader struct {
+	flow *flow
+	from io.Reader
+}
+
+func (r pacedReader) Read(p []byte) (int, error) {
+	n, err := r.from.Read(p)
+	if n >= readSize/8 {
+		_ = workers.Pace(r.flow) // fails only as the flow does, which the next row notices
+	}
+	return n, err
+}
+
 // decoded is the source of the rows in each of an input's files.
 func decoded[T any](in Input, accepted string, decoders map[inputFormat]textDecoder[T]) Source[T] {
 	return Source[T]{func(f *flow, put func(*T) error) error {
@@ -109,7 +124,7 @@ func decoded[T any](in Input, accepted string, decoders map[inputFormat]textDeco
 					err = file.fault(http.StatusUnsupportedMediaType,
 						"cannot tell the format from the Content-Type %.60q or a file name; send %s, "+
 							"such a file with .gz added, or files in multipart/form-data", file.media(), accepted)
-				} else if r, unknown := text.NewReader(bufio.NewReaderSize(file, readSize), text.Charset(file.Type, "")); unknown != nil {
+				} else if r, unknown := text.NewReader(bufio.NewReaderSize(pacedReader{f, file}, readSize), text.Charset(file.Type, "")); unknown != nil {
 					err = file.fault(http.StatusUnsupportedMediaType, "%v", unknown)
 				} else {
 					err = decode(f, upload{r, memory}, func(row *T) error { refused = put(row); return refused })
