@@ -5,10 +5,9 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"math"
 	"time"
 
-	"github.com/oneloop-go/oneloop/internal/sqlgate"
+	"github.com/oneloop-go/oneloop/internal/sqldb"
 	"github.com/oneloop-go/oneloop/internal/sqlscan"
 	"github.com/oneloop-go/oneloop/workers"
 )
@@ -25,11 +24,11 @@ func Query[T any](db *sql.DB, query string, args ...any) Source[T] {
 		if badArgs != nil {
 			return badArgs
 		}
-		ticket, err := admitCursor(f, db)
+		release, err := acquireCursor(f, db)
 		if err != nil {
 			return err
 		}
-		defer ticket.Leave()
+		defer release()
 
 		ctx, cancel := context.WithCancel(f)
 		defer cancel()
@@ -71,29 +70,24 @@ const (
 	unlimitedCursors = 32 // for a database with no limit on its connections
 )
 
-// cursors is shared by every loop, as a database may be.
-var cursors sqlgate.Gate
-
-func admitCursor(ctx context.Context, db *sql.DB) (*sqlgate.Ticket, error) {
-	places := unlimitedCursors
-	if limit := db.Stats().MaxOpenConnections; limit > 0 {
-		places = limit - 1 - (limit-1)/4
+// acquireCursor waits until db may have another cursor. All loops share that limit, as they may share db.
+func acquireCursor(ctx context.Context, db *sql.DB) (release func(), _ error) {
+	size := unlimitedCursors
+	if conns := db.Stats().MaxOpenConnections; conns > 0 {
+		size = conns - 1 - (conns-1)/4
 	}
-	if places == 0 {
+	if size == 0 {
 		return nil, errors.New("streaming: a query would hold the database's only connection; raise SetMaxOpenConns to 2 or more")
 	}
-	ticket := cursors.Join(db, places, math.MaxInt)
-	if ticket.Admitted == nil {
-		return ticket, nil
-	}
-	select {
-	case <-ticket.Admitted:
-		return ticket, nil
-	case <-ctx.Done():
-		ticket.Leave()
+	limited, cancel := context.WithTimeout(ctx, cursorWait)
+	defer cancel()
+	cursors := &sqldb.Of(db).Cursors
+	switch {
+	case cursors.Acquire(limited, size) == nil:
+		return cursors.Release, nil
+	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
-	case <-time.After(cursorWait):
-		ticket.Leave()
-		return nil, fmt.Errorf("streaming: the database's %d cursors stayed busy for %v: %w", places, cursorWait, workers.ErrOverloaded)
+	default:
+		return nil, fmt.Errorf("streaming: the database's %d cursors stayed busy for %v: %w", size, cursorWait, workers.ErrOverloaded)
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/oneloop-go/oneloop/internal/sqlgate"
+	"github.com/oneloop-go/oneloop/internal/sqldb"
 )
 
 // ErrNewerSchema means that a database has been through more steps than [Migrate] was given.
@@ -48,7 +48,7 @@ func migrate(ctx context.Context, db *sql.DB, steps []string) error {
 		return err
 	}
 	defer conn.Close()
-	engine, err := sqlgate.Of(db).Identify(ctx, conn)
+	engine, err := sqldb.Of(db).Identify(ctx, conn)
 	if err != nil {
 		return err
 	}

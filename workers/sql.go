@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/oneloop-go/oneloop/internal/sqlgate"
+	"github.com/oneloop-go/oneloop/internal/sqldb"
 	"github.com/oneloop-go/oneloop/internal/sqlscan"
 	"github.com/oneloop-go/oneloop/loop"
 )
@@ -27,7 +27,7 @@ func QueryOne[T any](c loop.Context, db *sql.DB, query string, args ...any) *loo
 	loop.MustHold(c, "workers.QueryOne")
 	return statement[T]{query, args, func(ctx context.Context, on executor, query string, args []any) (T, error) {
 		return ScanOne[T](ctx, on, query, args...)
-	}}.start(c, db, sqlgate.MayWrite(query))
+	}}.start(c, db, sqldb.MayWrite(query))
 }
 
 // QueryAll is [QueryOne] for every row. They are all held in memory, so bound the query, or stream it.
@@ -35,7 +35,7 @@ func QueryAll[T any](c loop.Context, db *sql.DB, query string, args ...any) *loo
 	loop.MustHold(c, "workers.QueryAll")
 	return statement[[]T]{query, args, func(ctx context.Context, on executor, query string, args []any) ([]T, error) {
 		return ScanAll[T](ctx, on, query, args...)
-	}}.start(c, db, sqlgate.MayWrite(query))
+	}}.start(c, db, sqldb.MayWrite(query))
 }
 
 // Exec runs a statement, and gives the number of rows that it changed. Its arguments are copied

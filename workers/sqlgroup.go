@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/oneloop-go/oneloop/internal/sqlgate"
+	"github.com/oneloop-go/oneloop/internal/sqldb"
 )
 
 // On SQLite, most of a write's time is its commit. So a write that finds others waiting behind it
@@ -45,9 +45,9 @@ type follower struct {
 // A group is one transaction of several writes.
 type group struct {
 	leader    *job
-	engine    *sqlgate.Engine
+	engine    *sqldb.Engine
 	conn      *sql.Conn
-	tx        sqlgate.SharedTx // nil once it has ended
+	tx        sqldb.SharedTx // nil once it has ended
 	followers []follower
 }
 
@@ -63,14 +63,14 @@ func (w *write) lead(ctx context.Context, j *job, d database) (committed bool, e
 	}
 	defer g.close()
 	err = g.conn.Raw(func(conn any) (err error) {
-		g.tx, err = conn.(sqlgate.Sharer).BeginShared(ctx)
+		g.tx, err = conn.(sqldb.Sharer).BeginShared(ctx)
 		return err
 	})
 	if isLocked(err) { // alone, it would only wait as long again
 		return false, err
 	}
 	began := j.pool.now()
-	if err != nil || !g.attempt(sqlgate.Unwatched(ctx), w) || !g.follow(ctx, began) {
+	if err != nil || !g.attempt(sqldb.Unwatched(ctx), w) || !g.follow(ctx, began) {
 		return false, nil
 	}
 	commit := g.tx.Commit
@@ -88,7 +88,7 @@ func (w *write) lead(ctx context.Context, j *job, d database) (committed bool, e
 func (g *group) follow(ctx context.Context, began time.Duration) bool {
 	limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), groupLimit)
 	defer cancel()
-	ctx, p := sqlgate.Unwatched(limited), g.leader.pool
+	ctx, p := sqldb.Unwatched(limited), g.leader.pool
 	for len(g.followers)+1 < groupSize && p.now()-began < groupWindow {
 		f, ok := p.takeFollower(g.leader)
 		if !ok {

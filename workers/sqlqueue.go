@@ -5,7 +5,7 @@ import (
 	"context"
 	"database/sql"
 
-	"github.com/oneloop-go/oneloop/internal/sqlgate"
+	"github.com/oneloop-go/oneloop/internal/sqldb"
 	"github.com/oneloop-go/oneloop/loop"
 )
 
@@ -16,14 +16,14 @@ const unlimitedConnections = 32
 type database struct {
 	*sql.DB
 	pools  *Pools
-	engine *sqlgate.Engine // nil until a job has asked
+	engine *sqldb.Engine // nil until a job has asked
 }
 
 // sqliteWriter is the destination of a SQLite database's writes.
 type sqliteWriter struct{ db *sql.DB }
 
 func databaseOf(c loop.Context, db *sql.DB) database {
-	return database{db, Of(loop.Of(c)), sqlgate.Of(db).Engine()}
+	return database{db, Of(loop.Of(c)), sqldb.Of(db).Engine()}
 }
 
 // destination is where a job waits for a connection, at the cost of no goroutine. A database counts as
@@ -57,7 +57,7 @@ func databaseJob[T any](c loop.Context, d database, writes bool, job func(contex
 
 // identify asks what a database is that another package opened, and lifts SQLite's limits from any other.
 func (d database) identify(ctx context.Context) error {
-	known := sqlgate.Of(d.DB)
+	known := sqldb.Of(d.DB)
 	if d.engine = known.Engine(); d.engine == nil {
 		conn, err := d.Conn(ctx)
 		if err != nil {

@@ -7,7 +7,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/oneloop-go/oneloop/internal/sqlgate"
+	"github.com/oneloop-go/oneloop/internal/sqldb"
 	"github.com/oneloop-go/oneloop/internal/sqlscan"
 	"github.com/oneloop-go/oneloop/loop"
 )
@@ -52,7 +52,7 @@ func (s statement[T]) runAlone(ctx context.Context, d database) (none T, _ error
 			return none, err
 		}
 		defer conn.Close()
-		value, err := s.run(sqlgate.Unwatched(ctx), conn, s.query, s.args)
+		value, err := s.run(sqldb.Unwatched(ctx), conn, s.query, s.args)
 		// A connection that was dropped as bad has run nothing, and database/sql knows how to find another.
 		if !errors.Is(err, driver.ErrBadConn) || conn.Close() == nil {
 			return value, err

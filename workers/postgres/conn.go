@@ -14,7 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 
-	"github.com/oneloop-go/oneloop/internal/sqlgate"
+	"github.com/oneloop-go/oneloop/internal/sqldb"
 	"github.com/oneloop-go/oneloop/workers"
 )
 
@@ -85,7 +85,7 @@ func (c *conn) ResetSession(ctx context.Context) error {
 }
 
 func (c *conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
-	ctx = sqlgate.Watched(ctx)
+	ctx = sqldb.Watched(ctx)
 	if len(args) == 0 { // pgx prepares nothing, and there may be several statements
 		return write(c, func() (driver.Result, error) { return c.pgxConn.ExecContext(ctx, query, nil) })
 	}
@@ -93,7 +93,7 @@ func (c *conn) ExecContext(ctx context.Context, query string, args []driver.Name
 }
 
 func (c *conn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
-	ctx = sqlgate.Watched(ctx)
+	ctx = sqldb.Watched(ctx)
 	run := func() (driver.Rows, error) {
 		opened, err := current(ctx, c, c.pgxConn.QueryContext, query, args)
 		if err != nil {
@@ -101,7 +101,7 @@ func (c *conn) QueryContext(ctx context.Context, query string, args []driver.Nam
 		}
 		return &rows{opened.(*stdlib.Rows), ctx, c.connector}, nil
 	}
-	if sqlgate.MayWrite(query) {
+	if sqldb.MayWrite(query) {
 		return write(c, run)
 	}
 	return run()
@@ -159,5 +159,5 @@ func (c *conn) PrepareContext(ctx context.Context, query string) (driver.Stmt, e
 	if err != nil {
 		return nil, err
 	}
-	return sqlgate.TextStmt(checked, c, query)
+	return sqldb.TextStmt(checked, c, query)
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
 	"github.com/jackc/pgx/v5/stdlib"
 
-	"github.com/oneloop-go/oneloop/internal/sqlgate"
+	"github.com/oneloop-go/oneloop/internal/sqldb"
 )
 
 const (
@@ -46,7 +46,7 @@ func Open(url string) (*sql.DB, error) {
 	}
 	plain := stdlib.GetConnector(*config, stdlib.OptionResetSession(refuseCancelled))
 	db := sql.OpenDB(&connector{Connector: plain, arrayNames: map[uint32]string{}})
-	sqlgate.Declare(db, sqlgate.Engine{WatchesContext: true})
+	sqldb.Declare(db, sqldb.Engine{WatchesContext: true})
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
 	db.SetConnMaxIdleTime(5 * time.Minute)

@@ -11,7 +11,7 @@ import (
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
-	"github.com/oneloop-go/oneloop/internal/sqlgate"
+	"github.com/oneloop-go/oneloop/internal/sqldb"
 )
 
 type connector struct {
@@ -188,7 +188,7 @@ func (c *conn) PrepareContext(ctx context.Context, query string) (driver.Stmt, e
 	if err != nil {
 		return nil, r.failure(err)
 	}
-	return sqlgate.TextStmt(checked, c, query)
+	return sqldb.TextStmt(checked, c, query)
 }
 
 type driverStmt interface {

@@ -7,7 +7,7 @@ import (
 	"modernc.org/libc"
 	sqlite3 "modernc.org/sqlite/lib"
 
-	"github.com/oneloop-go/oneloop/internal/sqlgate"
+	"github.com/oneloop-go/oneloop/internal/sqldb"
 	"github.com/oneloop-go/oneloop/workers"
 )
 
@@ -31,7 +31,7 @@ type run struct {
 	committed bool
 }
 
-func newRun(ctx context.Context) run { return run{ctx: sqlgate.Watched(ctx)} }
+func newRun(ctx context.Context) run { return run{ctx: sqldb.Watched(ctx)} }
 
 func (r *run) interval() int {
 	if r.script {

@@ -7,14 +7,14 @@ import (
 
 	"modernc.org/sqlite"
 
-	"github.com/oneloop-go/oneloop/internal/sqlgate"
+	"github.com/oneloop-go/oneloop/internal/sqldb"
 )
 
 // canShare reports whether query is one statement that does the same inside a transaction as outside.
 func canShare(query string) bool { return !isScript(query) && countsRows(query) }
 
-// BeginShared implements [sqlgate.Sharer].
-func (c *conn) BeginShared(ctx context.Context) (sqlgate.SharedTx, error) {
+// BeginShared implements [sqldb.Sharer].
+func (c *conn) BeginShared(ctx context.Context) (sqldb.SharedTx, error) {
 	if _, err := c.BeginTx(ctx, driver.TxOptions{}); err != nil {
 		return nil, err
 	}

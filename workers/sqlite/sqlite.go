@@ -12,7 +12,7 @@ import (
 
 	"modernc.org/sqlite"
 
-	"github.com/oneloop-go/oneloop/internal/sqlgate"
+	"github.com/oneloop-go/oneloop/internal/sqldb"
 )
 
 const (
@@ -67,7 +67,7 @@ func open(path string) (*sql.DB, error) {
 		return nil, err
 	}
 	db := sql.OpenDB(connector{plain, uri.String()})
-	sqlgate.Declare(db, sqlgate.Engine{SQLite: true, WatchesContext: true, CanShare: canShare})
+	sqldb.Declare(db, sqldb.Engine{SQLite: true, WatchesContext: true, CanShare: canShare})
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
 	db.SetConnMaxIdleTime(5 * time.Minute)

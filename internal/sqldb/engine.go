@@ -1,4 +1,6 @@
-package sqlgate
+// Package sqldb is what workers, streaming and the two drivers know about a *sql.DB: its engine,
+// what that can do, and how many cursors are open. It imports no driver.
+package sqldb
 
 import (
 	"context"
@@ -22,6 +24,8 @@ type Engine struct {
 
 // A Database is what is known of one *sql.DB. Any goroutine may use it.
 type Database struct {
+	Cursors Limit // of streams
+
 	engine atomic.Pointer[Engine]
 	asking sync.Mutex
 }

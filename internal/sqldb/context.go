@@ -1,4 +1,4 @@
-package sqlgate
+package sqldb
 
 import "context"
 
