@@ -15,17 +15,17 @@ const (
 	batonWanted // held, and tasks are queued
 )
 
-// spins bounds how long a newcomer watches the baton before it queues. Most
+// spins bounds how long an arriving task watches the baton before it queues. Most
 // turns end sooner than a goroutine can be parked and woken.
 const spins = 2000
 
-// A turn is an entry in a queue: a fiber to start or resume, or else a step of
+// A turn is an entry in a queue: a coroutine to start or resume, or else a step of
 // the loop's own bookkeeping, which runs no user code and so needs no goroutine.
 type turn struct {
-	fiber   *fiber
-	step    func()
-	about   any // what a trace knows a step by
-	arrived instant
+	coroutine *coroutine
+	step      func()
+	about     any // what a trace knows a step by
+	arrived   instant
 }
 
 // next chooses who gets the baton. If nobody wants it, next frees it.
@@ -33,14 +33,14 @@ func (l *Loop) next() (turn, bool) {
 	if caller, ok := l.popCaller(); ok { // its async function has suspended or ended
 		return caller, true
 	}
-	if microtask, ok := l.microtasks.pop(); ok { // the oldest promise reaction
+	if microtask, ok := l.microtasks.Pop(); ok { // the oldest promise reaction
 		return microtask, true
 	}
 	l.endBurst()
 	return l.popTask() // the oldest request, due timer or finished job
 }
 
-// pass gives up the baton, and reports whether a fiber took it.
+// pass gives up the baton, and reports whether a coroutine took it.
 func (l *Loop) pass() bool {
 	for {
 		next, ok := l.next()
@@ -49,32 +49,21 @@ func (l *Loop) pass() bool {
 			l.quiet.raise()
 			return false
 		case next.step != nil:
-			l.runStep(next)
-		case next.fiber.grant():
+			l.traceStep(&next)
+			next.step()
+			l.traceStepEnd(&next)
+		case next.coroutine.grant():
 			return true
 		default:
-			l.traceEnd(next.fiber) // it has stopped waiting
+			l.traceEnd(next.coroutine) // it has stopped waiting
 		}
 	}
 }
 
-func (l *Loop) runStep(t turn) {
-	tr := l.tracer.Load()
-	if tr == nil {
-		t.step()
-		return
-	}
-	tr.movedByHolder(t.key(), PlaceRunning)
-	t.step()
-	tr.turnEnded(t.key(), PlaceDone)
-}
-
 // pushMicrotask needs the baton.
 func (l *Loop) pushMicrotask(t turn) {
-	if tr := l.tracer.Load(); tr != nil {
-		tr.movedByHolder(t.key(), PlaceMicrotasks)
-	}
-	l.microtasks.push(t)
+	l.traceMicrotask(&t)
+	l.microtasks.Push(t)
 }
 
 func (l *Loop) popCaller() (turn, bool) {
@@ -85,7 +74,7 @@ func (l *Loop) popCaller() (turn, bool) {
 	caller := l.callers[last]
 	l.callers[last] = nil
 	l.callers = l.callers[:last]
-	return turn{fiber: caller}, true
+	return turn{coroutine: caller}, true
 }
 
 // popTask takes the oldest task, or frees the baton if there is none.
@@ -99,8 +88,8 @@ func (l *Loop) popTask() (turn, bool) {
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	task, _ := l.tasks.pop() // batonWanted is only ever set beside a push
-	if l.tasks.len() == 0 {
+	task, _ := l.tasks.Pop() // batonWanted is only ever set beside a push
+	if l.tasks.Len() == 0 {
 		l.baton.Store(batonHeld)
 	}
 	l.meter.arrive(task.arrived)
@@ -111,10 +100,8 @@ func (l *Loop) popTask() (turn, bool) {
 // the caller now has the baton, and must pass it once it has unlocked.
 func (l *Loop) enqueue(t turn) (mustPass bool) {
 	t.arrived = l.now()
-	if tr := l.tracer.Load(); tr != nil {
-		tr.moved(t.key(), PlaceTasks)
-	}
-	l.tasks.push(t)
+	l.traceTask(&t)
+	l.tasks.Push(t)
 	return l.baton.Swap(batonWanted) == batonFree
 }
 
@@ -133,19 +120,17 @@ func (l *Loop) postAndUnlock(t turn) {
 	}
 }
 
-// withdraw puts a blank in the place of a fiber that has stopped waiting, so that the queue of a stalled
-// loop does not keep its request alive. The fiber joined at the given instant or later.
-func (l *Loop) withdraw(f *fiber, queued instant) {
+// withdraw puts a placeholder in the place of a coroutine that has stopped waiting, so that the queue of a stalled
+// loop does not keep its request alive. The coroutine joined at the given instant or later.
+func (l *Loop) withdraw(f *coroutine, queued instant) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	first := sort.Search(l.tasks.len(), func(i int) bool { return l.tasks.at(i).arrived >= queued })
-	for i := first; i < l.tasks.len(); i++ {
-		if task := l.tasks.at(i); task.fiber == f {
-			task.fiber = &fiber{scope: &l.main, fresh: true}
-			task.fiber.claimed.Store(true)
-			if tr := l.tracer.Load(); tr != nil {
-				tr.replace(f, task.fiber)
-			}
+	first := sort.Search(l.tasks.Len(), func(i int) bool { return l.tasks.At(i).arrived >= queued })
+	for i := first; i < l.tasks.Len(); i++ {
+		if task := l.tasks.At(i); task.coroutine == f {
+			task.coroutine = &coroutine{scope: &l.main, queued: true}
+			task.coroutine.claimed.Store(true)
+			l.traceReplaced(f, task.coroutine)
 			return
 		}
 	}
@@ -167,18 +152,18 @@ func (l *Loop) grab() bool {
 	return false
 }
 
-// enter runs body as a task on the calling goroutine. The wait for its first
-// turn ends early with patience, whose profiler labels the goroutine gets back.
-func (l *Loop) enter(f *fiber, t *Task, patience context.Context, body func(*Task) error) (err error) {
+// enter runs body as a task on the calling goroutine. It stops waiting for its first
+// turn when ctx is cancelled. Between turns the goroutine has ctx's profiler labels.
+func (l *Loop) enter(f *coroutine, t *Task, ctx context.Context, body func(*Task) error) (err error) {
 	if l.closed.Load() {
 		return ErrClosed
 	}
-	f.adopt(patience)
+	f.adopt(ctx)
 	if !l.grab() {
 		if l.Held() {
 			panic(doOnLoop)
 		}
-		if err := f.queueUp(patience); err != nil {
+		if err := f.awaitFirstTurn(ctx); err != nil {
 			return err
 		}
 	}
@@ -191,12 +176,12 @@ func (l *Loop) enter(f *fiber, t *Task, patience context.Context, body func(*Tas
 	return err
 }
 
-// leave ends a fiber's last turn.
-func (l *Loop) leave(f *fiber) {
+// leave ends a coroutine's last turn.
+func (l *Loop) leave(f *coroutine) {
 	l.retire(f)
 	l.endTurn(f)
 	l.traceEnd(f)
-	if l.pass() && f.guest {
+	if l.pass() && f.borrowed {
 		// The new holder is next in line on this goroutine's processor. Let it
 		// run, or the whole loop waits while this goroutine writes a response.
 		runtime.Gosched()

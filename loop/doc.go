@@ -38,4 +38,17 @@
 // [Scope], [Label], [Origin], [Offload], [Outlive], [Resource], [MustHold], [Panicked],
 // [TraceJob] and [Loop.Trace] are for servers, pools and tools. An application
 // needs none of them.
+//
+// # Reading the source
+//
+// A file's prefix names its part. Start with Loop.next in baton.go, which is the whole
+// scheduling rule.
+//
+//	loop*      the Loop: making, entering, draining and closing one
+//	baton*     the scheduler: who runs next, and the goroutine behind each task
+//	promise*   promises, awaiting, async functions, combinators and failures
+//	timer*     Sleep, After, Every and their one queue
+//	lifetime*  contexts and scopes: when work is cancelled, and when it runs on
+//	helper*    built on the above: Lock, Flight, Cache, Loader, Emitter and Map
+//	observe*   statistics, stall reports and traces, which never change what runs
 package loop

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/oneloop-go/oneloop/loop/internal/ring"
 )
 
 // Options configures a [Loop]. The zero value works.
@@ -31,19 +33,19 @@ type Options struct {
 // called from any goroutine.
 type Loop struct {
 	baton   atomic.Int32
-	current atomic.Pointer[fiber]  // the holder; nil between turns
-	tracer  atomic.Pointer[tracer] // nil unless somebody is tracing
+	current atomic.Pointer[coroutine] // the holder; nil between turns
+	tracer  atomic.Pointer[tracer]    // nil unless somebody is tracing
 
 	// Whoever has the baton owns these.
-	callers    []*fiber // each waits for an async function to suspend or end
-	microtasks queue[turn]
+	callers    []*coroutine // each waits for an async function to suspend or end
+	microtasks ring.Queue[turn]
 	unobserved []*cell // failures to report when the microtasks are done
 	meter      meter
 
 	// mu guards what goroutines without the baton may touch. It is never held
 	// across user code.
 	mu        sync.Mutex
-	tasks     queue[turn]
+	tasks     ring.Queue[turn]
 	timers    timers
 	offloaded int // promises that another goroutine has yet to settle
 	suspended map[*waiter]struct{}
@@ -104,7 +106,7 @@ func (l *Loop) Do(ctx context.Context, f func(*Task) error) error {
 	}
 	if c, ok := ctx.(Context); ok && Of(c) == l {
 		t := child(c)
-		return l.enter(&fiber{scope: t.scope}, t, ctx, f)
+		return l.enter(&coroutine{scope: t.scope}, t, ctx, f)
 	}
 
 	life := newLifetime(l, l.life, ctx)
@@ -117,7 +119,7 @@ func (l *Loop) Do(ctx context.Context, f func(*Task) error) error {
 	s.task.ctx = life.public
 	defer s.End(nil)
 	defer context.AfterFunc(ctx, func() { life.abort(context.Cause(ctx)) })()
-	return l.enter(&s.fiber, &s.task, ctx, f)
+	return l.enter(&s.coroutine, &s.task, ctx, f)
 }
 
 // Post queues f as a task that shares c's lifetime, and returns without waiting
@@ -125,7 +127,7 @@ func (l *Loop) Do(ctx context.Context, f func(*Task) error) error {
 // can outrun the loop should use [Loop.Do].
 func Post(c Context, f func(*Task)) error {
 	l := Of(c)
-	task := turn{fiber: newCallback(c, f).runOn().named("task", f)}
+	task := turn{coroutine: newCallback(c, f).runOn().named("task", f)}
 	l.mu.Lock() // so that Close either refuses the task or waits for it
 	if l.closed.Load() {
 		l.mu.Unlock()
@@ -140,7 +142,7 @@ func Post(c Context, f func(*Task)) error {
 func Microtask(c Context, f func(*Task)) {
 	l := Of(c)
 	l.mustHold("Microtask")
-	l.pushMicrotask(turn{fiber: newCallback(c, f).runOn().named("microtask", f)})
+	l.pushMicrotask(turn{coroutine: newCallback(c, f).runOn().named("microtask", f)})
 }
 
 // An instant is a reading of a loop's monotonic clock. Zero means "never".

@@ -59,12 +59,12 @@ type cell struct {
 
 	// These are dropped once nothing can need them, as they keep a whole request alive.
 	owner     *Task
-	creator   *fiber
+	creator   *coroutine
 	cancelJob context.CancelCauseFunc // set if the promise stands for a job or a callback
 	isJob     bool
-	task      *fiber    // the async function that will settle it
-	life      *lifetime // that its work holds, unless it has been given up on
-	sources   []*cell   // the promises that it is waiting for
+	task      *coroutine // the async function that will settle it
+	life      *lifetime  // that its work holds, unless it has been given up on
+	sources   []*cell    // the promises that it is waiting for
 
 	overdue *time.Timer // reports a failure that stays unobserved
 }

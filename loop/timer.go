@@ -22,7 +22,7 @@ func Sleep(c Context, d time.Duration) error {
 	l := Of(c)
 	f := l.mustHold("Sleep")
 	w := newWaiter(f, f.waitContext(c))
-	a := &alarm{step: w.resume, scope: w.fiber.scope}
+	a := &alarm{step: w.resume, scope: w.coroutine.scope}
 	l.mu.Lock()
 	l.setAlarm(a, d)
 	l.mu.Unlock()
@@ -69,7 +69,7 @@ func Every(c Context, d time.Duration, f func(*Task)) *Timer {
 		}
 		running = true
 		awaited := false
-		run := newFiber(c, func(t *Task) error { f(t); return nil }, func(error) {
+		run := newCoroutine(c, func(t *Task) error { f(t); return nil }, func(error) {
 			if running = false; !awaited {
 				tm.rearm(d)
 			}
@@ -97,11 +97,9 @@ func (l *Loop) startTimer(c Context, held *lifetime, d time.Duration, f func(*Ta
 }
 
 // fire gives the rest of a due timer's turn to its callback: no microtask is ahead of it.
-func (tm *Timer) fire(callback *fiber) {
-	if tr := tm.loop.tracer.Load(); tr != nil {
-		tr.replace(&tm.alarm, callback)
-	}
-	tm.loop.microtasks.push(turn{fiber: callback})
+func (tm *Timer) fire(callback *coroutine) {
+	tm.loop.traceReplaced(&tm.alarm, callback)
+	tm.loop.microtasks.Push(turn{coroutine: callback})
 }
 
 // Stop keeps the timer from firing again, even if it is already due, and reports

@@ -79,7 +79,7 @@ func (s *session) gate(name string) *gate {
 func (g *gate) pass() {
 	if g.s.loop.Held() {
 		advice := "Blocking work belongs on a worker."
-		if strings.Contains(string(debug.Stack()), "/loop/async.go:") {
+		if strings.Contains(string(debug.Stack()), "/loop/promise_async.go:") {
 			advice = "Async starts no thread: its function runs on the loop, like an async function in Node or Python."
 		}
 		g.s.fault("The loop froze at %s: %s ran on it, so /ping could not be answered meanwhile.\n%s", g.s.here(), g.name, advice)

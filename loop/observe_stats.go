@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/oneloop-go/oneloop/loop/internal/delay"
 )
 
 // A Label is a name, such as a route, that loop time and stalls are booked to.
@@ -58,6 +60,16 @@ func (b *Label) book(turn time.Duration) {
 	}
 }
 
+// Delay says how far behind the loop was, over every moment of a period: how long ago
+// the task that it was running had arrived. It is weighted by time: a loop that froze
+// for one second in ten has a 95th percentile of half a second, however many tasks ran
+// in the other nine. Delays under 125 µs count as zero.
+//
+// Its methods are Max() and Quantile(q float64), which return a [time.Duration], and
+// Integral(), the delay summed over the period in seconds times seconds. Quantiles are
+// interpolated in buckets that double in width.
+type Delay = delay.Delay
+
 // Stats is a snapshot of a loop. Totals count from when it was made.
 type Stats struct {
 	Uptime  time.Duration
@@ -101,7 +113,7 @@ func (s Stats) Since(earlier Stats) Stats {
 	s.Uptime -= earlier.Uptime
 	s.Busy = min(s.Busy-earlier.Busy, s.Uptime)
 	s.Stalls -= earlier.Stalls
-	s.Delay = s.Delay.since(earlier.Delay)
+	s.Delay = delay.Between(earlier.Delay, s.Delay)
 	return s
 }
 
@@ -112,7 +124,7 @@ func (l *Loop) Stats() Stats {
 		DroppedReports: l.watchdog.dropped.Load(),
 	}
 	l.mu.Lock()
-	s.Tasks, s.Timers = l.tasks.len(), len(l.timers.alarms)
+	s.Tasks, s.Timers = l.tasks.Len(), len(l.timers.alarms)
 	s.Jobs, s.Suspended = l.offloaded, len(l.suspended)
 	labels := slices.Collect(maps.Values(l.labels))
 	l.mu.Unlock()
@@ -137,8 +149,8 @@ func (l *Loop) Lag() time.Duration {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.tasks.len() > 0 {
-		lag = max(lag, l.now()-l.tasks.at(0).arrived)
+	if l.tasks.Len() > 0 {
+		lag = max(lag, l.now()-l.tasks.At(0).arrived)
 	}
 	return lag
 }

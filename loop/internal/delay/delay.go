@@ -1,24 +1,21 @@
-package loop
+// Package delay keeps a time-weighted histogram of how far behind a loop is.
+package delay
 
 import (
 	"math/bits"
 	"time"
 )
 
-// Delays are kept in buckets that double in width. Bucket i starts at
-// delayFloor<<i, and the last has no end.
-const (
-	delayFloor   = 125 * time.Microsecond
-	delayBuckets = 20
-)
+// Floor is the shortest delay that counts.
+const Floor = 125 * time.Microsecond
 
-// Delay says how far behind the loop was, over every moment of a period: how long ago
-// the task that it was running had arrived. It is weighted by time: a loop that froze
-// for one second in ten has a 95th percentile of half a second, however many tasks ran
-// in the other nine. Delays under 125 µs count as zero.
+// Buckets double in width. Bucket i starts at Floor<<i, and the last has no end.
+const buckets = 20
+
+// Delay is a snapshot of the histogram. Package loop exports and describes it.
 type Delay struct {
 	period   time.Duration
-	spent    [delayBuckets]time.Duration
+	spent    [buckets]time.Duration
 	integral float64
 	max      time.Duration
 	serial   uint64 // of the snapshot
@@ -44,14 +41,14 @@ func (d Delay) Integral() float64 { return d.integral }
 // period. It is an estimate, and never above [Delay.Max].
 func (d Delay) Quantile(q float64) time.Duration {
 	above := time.Duration(max(1-q, 0) * float64(d.period))
-	for i := delayBuckets - 1; i >= 0; i-- {
+	for i := buckets - 1; i >= 0; i-- {
 		if d.spent[i] > above {
 			high := d.max
-			if i < delayBuckets-1 {
-				high = min(high, delayFloor<<(i+1))
+			if i < buckets-1 {
+				high = min(high, Floor<<(i+1))
 			}
 			// A delay rises no faster than time passes, so it covers no more than that.
-			width := min(high-delayFloor<<i, d.spent[i])
+			width := min(high-Floor<<i, d.spent[i])
 			return high - time.Duration(float64(width)*float64(above)/float64(d.spent[i]))
 		}
 		above -= d.spent[i]
@@ -59,7 +56,8 @@ func (d Delay) Quantile(q float64) time.Duration {
 	return 0
 }
 
-func (d Delay) since(earlier Delay) Delay {
+// Between returns the delay in the time between two snapshots of one [Recorder].
+func Between(earlier, d Delay) Delay {
 	d.period -= earlier.period
 	d.integral -= earlier.integral
 	for i := range d.spent {
@@ -72,35 +70,36 @@ func (d Delay) since(earlier Delay) Delay {
 	return d
 }
 
-// A delayRecorder books each moment once, and no later than the next snapshot. So the
+// A Recorder books each moment once, and no later than the next snapshot. So the
 // difference between two snapshots covers exactly the time between them.
-type delayRecorder struct {
+type Recorder struct {
 	total   Delay
-	upTo    instant
+	upTo    time.Duration
 	longest time.Duration // since the last snapshot
 }
 
-// record books the time until now, in which the loop ran a task that arrived at the given
+// Record books the time until now, in which the loop ran a task that arrived at the given
 // instant. The delay rose as fast as time passed, so each bucket gets its own overlap.
-func (r *delayRecorder) record(arrived, now instant) {
-	low, high := max(r.upTo-arrived, delayFloor), now-arrived
+func (r *Recorder) Record(arrived, now time.Duration) {
+	low, high := max(r.upTo-arrived, Floor), now-arrived
 	if low >= high {
 		return
 	}
 	r.upTo, r.longest = now, max(r.longest, high)
 	r.total.integral += (high - low).Seconds() * (high + low).Seconds() / 2
 	for low < high {
-		i := min(bits.Len64(uint64(low/delayFloor))-1, delayBuckets-1)
+		i := min(bits.Len64(uint64(low/Floor))-1, buckets-1)
 		end := high
-		if i < delayBuckets-1 {
-			end = min(high, delayFloor<<(i+1))
+		if i < buckets-1 {
+			end = min(high, Floor<<(i+1))
 		}
 		r.total.spent[i] += end - low
 		low = end
 	}
 }
 
-func (r *delayRecorder) snapshot(period time.Duration) Delay {
+// Snapshot returns the totals so far, which cover the given period.
+func (r *Recorder) Snapshot(period time.Duration) Delay {
 	d := &r.total
 	d.period = period
 	d.serial++

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// A tracer turns what the loop does into moves. It knows work by a key: its *fiber, its *alarm, a
+// A tracer turns what the loop does into moves. It knows work by a key: its *coroutine, its *alarm, a
 // job's *cell, or a *stepKey. So the work itself carries nothing for a trace.
 type tracer struct {
 	loop *Loop
@@ -30,8 +30,8 @@ type entry struct {
 type stepKey struct{ _ byte }
 
 func (t *turn) key() any {
-	if t.fiber != nil {
-		return t.fiber
+	if t.coroutine != nil {
+		return t.coroutine
 	}
 	if t.about == nil {
 		t.about = new(stepKey)
@@ -40,7 +40,7 @@ func (t *turn) key() any {
 }
 
 // attach begins the trace with all that can be read without the baton. It reads the holder after it
-// has made itself known, and a fiber looks for a tracer after it has changed the holder, so at
+// has made itself known, and a coroutine looks for a tracer after it has changed the holder, so at
 // least one of them sees the other.
 func (tr *tracer) attach() ([]resource, bool) {
 	l := tr.loop
@@ -52,13 +52,13 @@ func (tr *tracer) attach() ([]resource, bool) {
 		return nil, false
 	}
 	for w := range l.suspended {
-		tr.emit(w.fiber, Move{To: PlaceAwaiting})
+		tr.emit(w.coroutine, Move{To: PlaceAwaiting})
 	}
 	if f := l.current.Load(); f != nil {
 		tr.emit(f, Move{To: PlaceRunning, At: l.timeOf(instant(l.meter.began.Load()))})
 	}
-	for i := range l.tasks.len() {
-		task := l.tasks.at(i)
+	for i := range l.tasks.Len() {
+		task := l.tasks.At(i)
 		tr.emit(task.key(), Move{To: PlaceTasks, At: l.timeOf(task.arrived)})
 	}
 	for _, a := range l.timers.alarms {
@@ -101,8 +101,8 @@ func (tr *tracer) entry(key any) *entry {
 		return e
 	}
 	switch key := key.(type) {
-	case *fiber:
-		if key == &key.scope.fiber && key.scope.origin != nil {
+	case *coroutine:
+		if key == &key.scope.coroutine && key.scope.origin != nil {
 			return tr.introduce(key, "request", key.scope, Frame{})
 		}
 		return tr.introduce(key, "task", key.scope, Frame{})
@@ -136,7 +136,7 @@ func (tr *tracer) emit(key any, m Move) {
 // move needs tr.mu. A running task only ever moves itself, so the stack is that task's.
 func (tr *tracer) move(key any, to Place) {
 	m := Move{To: to}
-	if _, task := key.(*fiber); task && to != PlaceDone && to != PlaceRunning && tr.isRunning(key) {
+	if _, task := key.(*coroutine); task && to != PlaceDone && to != PlaceRunning && tr.isRunning(key) {
 		m.Site = callSite()
 	}
 	tr.emit(key, m)
@@ -146,8 +146,6 @@ func (tr *tracer) isRunning(key any) bool {
 	e := tr.entries[key]
 	return e != nil && e.place == PlaceRunning
 }
-
-// The hooks follow. While there is no tracer, each costs the one load that finds that out.
 
 // moved is for any goroutine.
 func (tr *tracer) moved(key any, to Place) {
@@ -165,8 +163,8 @@ func (tr *tracer) movedByHolder(key any, to Place) {
 		for _, caller := range l.callers {
 			tr.emit(caller, Move{To: PlaceCalling})
 		}
-		for i := range l.microtasks.len() {
-			tr.emit(l.microtasks.at(i).key(), Move{To: PlaceMicrotasks})
+		for i := range l.microtasks.Len() {
+			tr.emit(l.microtasks.At(i).key(), Move{To: PlaceMicrotasks})
 		}
 	}
 	tr.move(key, to)
@@ -192,6 +190,23 @@ func (tr *tracer) made(key any, kind string, scope *Scope, fn any) {
 	tr.introduce(key, kind, scope, source)
 }
 
+// These four stay out of line, so that the hooks that call them are small enough to be inlined.
+
+//go:noinline
+func (tr *tracer) taskQueued(t *turn) { tr.moved(t.key(), PlaceTasks) }
+
+//go:noinline
+func (tr *tracer) turnMoved(t *turn, to Place) { tr.movedByHolder(t.key(), to) }
+
+//go:noinline
+func (tr *tracer) stepEnded(t *turn) { tr.turnEnded(t.key(), PlaceDone) }
+
+//go:noinline
+func (tr *tracer) jobStarted(p *cell, kind string) {
+	tr.made(p, kind, p.owner.scope, nil)
+	tr.moved(p, PlaceOutside)
+}
+
 func (tr *tracer) alarmSet(a *alarm) {
 	tr.made(a, a.kind(), a.scope, a.callback)
 	tr.mu.Lock()
@@ -200,7 +215,7 @@ func (tr *tracer) alarmSet(a *alarm) {
 }
 
 // replace gives work a new key: a timer and its callback, say, are one piece of work to the user.
-func (tr *tracer) replace(old any, next *fiber) {
+func (tr *tracer) replace(old any, next *coroutine) {
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
 	if e := tr.entries[old]; e != nil {
@@ -209,27 +224,12 @@ func (tr *tracer) replace(old any, next *fiber) {
 	}
 }
 
-func (l *Loop) traceEnd(key any) {
-	if tr := l.tracer.Load(); tr != nil {
-		tr.moved(key, PlaceDone)
-	}
-}
-
-// named tells a trace and the watchdog what a new fiber is, and which function of the user's it runs.
-func (f *fiber) named(kind string, fn any) *fiber {
-	f.scope.label.noteCallback(fn)
-	if tr := f.scope.label.loop.tracer.Load(); tr != nil {
-		tr.made(f, kind, f.scope, fn)
-	}
-	return f
-}
-
 // declaration returns where fn begins, if it is the program's own.
 func declaration(fn any) Frame {
 	if fn == nil {
 		return Frame{}
 	}
-	return declared(reflect.ValueOf(fn).Pointer()).source()
+	return program.Source(declared(reflect.ValueOf(fn).Pointer()))
 }
 
 // callSite returns the program's innermost line in the calling task. A step runs on whichever
@@ -242,9 +242,9 @@ func callSite() Frame {
 		if f, more = frames.Next(); f.Function == taskFrame || f.Function == passFrame {
 			break
 		}
-		stack = append(stack, Frame{f.Function, f.File, f.Line})
+		stack = append(stack, Frame{Function: f.Function, File: f.File, Line: f.Line})
 	}
-	return stack.source()
+	return program.Source(stack)
 }
 
 var passFrame = loopPackage + ".(*Loop).pass"

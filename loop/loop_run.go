@@ -28,7 +28,7 @@ func (l *Loop) Run(ctx context.Context, main func(*Task) error) error {
 
 	var mainErr error
 	var returned atomic.Bool
-	l.post(turn{fiber: newFiber(derive(l.Context(), l.life, l.detach(ctx)), main, func(err error) {
+	l.post(turn{coroutine: newCoroutine(derive(l.Context(), l.life, l.detach(ctx)), main, func(err error) {
 		mainErr = err
 		returned.Store(true)
 		if err != nil {
@@ -79,7 +79,7 @@ func (l *Loop) Close(ctx context.Context) error {
 		return err
 	}
 	unregister(l)
-	l.watchdog.nudge()
+	l.watchdog.wake()
 	return l.quiet.await(ctx, l.watchdog.finished)
 }
 
@@ -89,7 +89,7 @@ func (l *Loop) mustNotHold(call string) {
 	}
 }
 
-// idle reports whether only a newcomer could make the loop run again.
+// idle reports whether only work from outside could make the loop run again.
 func (l *Loop) idle() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()

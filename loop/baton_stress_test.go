@@ -88,18 +88,18 @@ func (s *storm) act(outer *loop.Task, child func(*loop.Task)) {
 
 // visit comes in one way or another, and reports whether the loop is still open.
 func (s *storm) visit(random *rand.Rand) bool {
-	patience := time.Duration(random.IntN(1000)) * time.Microsecond
+	timeout := time.Duration(random.IntN(1000)) * time.Microsecond
 	var err error
 	switch random.IntN(4) {
 	case 0:
-		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		ctx, cancel := context.WithTimeout(context.Background(), timeout)
 		defer cancel()
 		err = s.loop.Do(ctx, plain(s.task(3)))
 	case 1:
 		var scope loop.Scope
 		scope.Open(s.loop.Label("request"), nil)
 		defer scope.Cancel(nil)
-		defer time.AfterFunc(patience, func() { scope.Cancel(errOther) }).Stop()
+		defer time.AfterFunc(timeout, func() { scope.Cancel(errOther) }).Stop()
 		err = scope.Run(plain(s.task(3)))
 	case 2:
 		if err = loop.Post(s.loop.Context(), func(*loop.Task) { s.served.Add(1) }); err == nil {

@@ -203,7 +203,7 @@ func (l *Loader[K, V]) start(result *Promise[map[K]V], keys []K) {
 	unwatch := context.AfterFunc(c, func() {
 		loop.post(turn{step: func() { finish(fmt.Errorf("loop: a Loader's fetch did not finish: %w", cancellation(c))) }})
 	})
-	fetch := newFiber(c, func(t *Task) (err error) {
+	fetch := newCoroutine(c, func(t *Task) (err error) {
 		if len(keys) > 0 { // a key that differs from itself, such as NaN, is never found
 			values, err = l.Fetch(t, keys)
 		}
@@ -213,5 +213,5 @@ func (l *Loader[K, V]) start(result *Promise[map[K]V], keys []K) {
 		cancel()
 		finish(err)
 	})
-	loop.pushMicrotask(turn{fiber: fetch.runOn().named("async", l.Fetch)})
+	loop.pushMicrotask(turn{coroutine: fetch.runOn().named("async", l.Fetch)})
 }

@@ -33,9 +33,9 @@ type cached[K comparable, V any] struct {
 // kept. The fill is detached, as a [Flight]'s call is; give it a timeout of its own.
 func (k *Cache[K, V]) Get(c Context, key K, fill func(*Task) (V, error)) (V, error) {
 	Of(c).mustHold("Cache.Get")
-	if place, ok := k.entries[key]; ok {
-		if e := place.Value.(cached[K, V]); k.TTL == 0 || time.Since(e.asked) < k.TTL {
-			k.recency.MoveToFront(place)
+	if entry, ok := k.entries[key]; ok {
+		if e := entry.Value.(cached[K, V]); k.TTL == 0 || time.Since(e.asked) < k.TTL {
+			k.recency.MoveToFront(entry)
 			return e.value, nil
 		}
 		k.evict(key)
@@ -75,8 +75,8 @@ func (k *Cache[K, V]) keep(e cached[K, V]) {
 }
 
 func (k *Cache[K, V]) evict(key K) {
-	if place, ok := k.entries[key]; ok {
-		k.recency.Remove(place)
+	if entry, ok := k.entries[key]; ok {
+		k.recency.Remove(entry)
 		delete(k.entries, key)
 	}
 }

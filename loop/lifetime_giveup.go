@@ -87,7 +87,7 @@ func (life *lifetime) cancelGivenUp() {
 }
 
 // cancel fails f's present await and its later ones, except those that are detached.
-func (f *fiber) cancel() {
+func (f *coroutine) cancel() {
 	f.cancelled = true
 	if w := f.waiting; w != nil {
 		if c, ok := w.ctx.(Context); ok && !c.task().detached {
@@ -98,7 +98,7 @@ func (f *fiber) cancel() {
 
 // waitContext returns what ends an await of f's under c. Closures capture a request's context, so
 // a task that runs on must be able to wait under that.
-func (f *fiber) waitContext(c Context) context.Context {
+func (f *coroutine) waitContext(c Context) context.Context {
 	switch {
 	case f.cancelled && !c.task().detached:
 		return over.public

@@ -27,10 +27,7 @@ func Offload[T any](c Context) (p *Promise[T], ctx context.Context, settle func(
 func expect[T any](p *Promise[T], kind string) func(T, error) {
 	l := p.loop
 	p.runOn()
-	if tr := l.tracer.Load(); tr != nil {
-		tr.made(&p.cell, kind, p.owner.scope, nil)
-		tr.moved(&p.cell, PlaceOutside)
-	}
+	l.traceJob(&p.cell, kind)
 	l.mu.Lock()
 	l.offloaded++
 	l.mu.Unlock()

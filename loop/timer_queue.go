@@ -25,7 +25,7 @@ func (ts *timers) add(tm *Timer) {
 type alarm struct {
 	deadline instant
 	serial   uint64
-	place    int // one more than its index in the heap; zero if it is not there
+	position int // one more than its index in the heap; zero if it is not there
 	step     func()
 
 	// These two name it in a trace.
@@ -47,37 +47,35 @@ func (l *Loop) setAlarm(a *alarm, d time.Duration) {
 	a.serial = l.timers.serial
 	a.deadline = now + min(max(d, time.Millisecond), math.MaxInt64-now)
 	heap.Push(&l.timers.alarms, a)
-	if tr := l.tracer.Load(); tr != nil {
-		tr.alarmSet(a)
-	}
-	if a.place == 1 {
-		l.windClock(now)
+	l.traceAlarm(a)
+	if a.position == 1 {
+		l.resetClock(now)
 	}
 }
 
 // clearAlarm needs Loop.mu.
 func (l *Loop) clearAlarm(a *alarm) {
-	if a.place == 0 {
+	if a.position == 0 {
 		return
 	}
-	heap.Remove(&l.timers.alarms, a.place-1)
+	heap.Remove(&l.timers.alarms, a.position-1)
 	l.traceEnd(a)
 	if len(l.timers.alarms) == 0 {
 		l.timers.clock.Stop()
 	}
 }
 
-func (l *Loop) windClock(now instant) {
+func (l *Loop) resetClock(now instant) {
 	wait := l.timers.alarms[0].deadline - now
 	if l.timers.clock == nil {
-		l.timers.clock = time.AfterFunc(wait, l.ring)
+		l.timers.clock = time.AfterFunc(wait, l.queueDue)
 	} else {
 		l.timers.clock.Reset(wait)
 	}
 }
 
-// ring moves the alarms that are due to the task queue.
-func (l *Loop) ring() {
+// queueDue moves the alarms that are due to the task queue.
+func (l *Loop) queueDue() {
 	mustPass := false
 	l.mu.Lock()
 	now := l.now()
@@ -86,7 +84,7 @@ func (l *Loop) ring() {
 		mustPass = l.enqueue(turn{step: due.step, about: due}) || mustPass
 	}
 	if len(l.timers.alarms) > 0 {
-		l.windClock(now)
+		l.resetClock(now)
 	}
 	l.mu.Unlock()
 	if mustPass {
@@ -108,19 +106,19 @@ func (h alarms) Less(i, j int) bool {
 
 func (h alarms) Swap(i, j int) {
 	h[i], h[j] = h[j], h[i]
-	h[i].place, h[j].place = i+1, j+1
+	h[i].position, h[j].position = i+1, j+1
 }
 
 func (h *alarms) Push(v any) {
 	a := v.(*alarm)
 	*h = append(*h, a)
-	a.place = len(*h)
+	a.position = len(*h)
 }
 
 func (h *alarms) Pop() any {
 	last := len(*h) - 1
 	a := (*h)[last]
-	(*h)[last], a.place = nil, 0
+	(*h)[last], a.position = nil, 0
 	*h = (*h)[:last]
 	return a
 }

@@ -17,7 +17,7 @@ func FromCallback[T any](c Context, start func(done func(error, T))) *Promise[T]
 		unwatch()
 		settle(v, err)
 	}
-	p.creator.call(newFiber(c, func(*Task) error {
+	p.creator.call(newCoroutine(c, func(*Task) error {
 		start(done)
 		return nil
 	}, func(panicked error) {
@@ -35,5 +35,5 @@ func ToCallback[T any](c Context, p *Promise[T], callback func(*Task, error, T))
 	l.mustHold("ToCallback")
 	p.mustShare(l)
 	reaction := newCallback(c, func(t *Task) { callback(t, p.err, p.value) }).runOn()
-	p.subscribe(func() { l.pushMicrotask(turn{fiber: reaction.named("callback", callback)}) })
+	p.subscribe(func() { l.pushMicrotask(turn{coroutine: reaction.named("callback", callback)}) })
 }

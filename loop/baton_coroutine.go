@@ -7,44 +7,44 @@ import (
 	"github.com/petermattis/goid"
 )
 
-// A fiber is the goroutine behind a task. Users see only the [Task], which
+// A coroutine is the goroutine behind a task. Users see only the [Task], which
 // closures capture and pass around, and which so says nothing of who is running.
-type fiber struct {
-	scope   *Scope
-	task    *Task           // what its function is given; nil for a guest
-	waiting *waiter         // its present await
-	id      int64           // the goroutine's; written before its first turn
-	wake    chan struct{}   // made when it first has to wait
-	start   func()          // runs the task; nil once its goroutine exists
-	outside context.Context // has the profiler labels that it wears between turns
-	extra   *fiberExtra
-	claimed atomic.Bool // a queued guest either gets its first turn or gives up
-	guest   bool        // the goroutine belongs to a caller of Do
-	fresh   bool        // a guest that is queued for its first turn
-	ended   bool
+type coroutine struct {
+	scope    *Scope
+	task     *Task           // what its function is given; nil if the goroutine is borrowed
+	waiting  *waiter         // its present await
+	id       int64           // the goroutine's; written before its first turn
+	wake     chan struct{}   // made when it first has to wait
+	start    func()          // runs the task; nil once its goroutine exists
+	outside  context.Context // has the profiler labels that it carries between turns
+	extra    *coroutineExtra
+	claimed  atomic.Bool // a queued caller of Do either gets its first turn or gives up
+	borrowed bool        // the goroutine belongs to a caller of Do or Scope.Run
+	queued   bool        // it is borrowed, and queued for its first turn
+	ended    bool
 
 	runsOn    bool // its awaits outlast the ordinary end of their context
 	holds     bool // it holds its task's lifetime itself, having no promise to do so
 	cancelled bool // it was given up on, and its scope has ended
 }
 
-// fiberExtra holds what few fibers need, so that a plain request stays small.
-type fiberExtra struct {
+// coroutineExtra holds what few coroutines need, so that a plain request stays small.
+type coroutineExtra struct {
 	onSuspend func()  // called once, when the task first awaits
 	failed    []*cell // promises that it made, failed and not yet observed
 }
 
-func (f *fiber) extras() *fiberExtra {
+func (f *coroutine) extras() *coroutineExtra {
 	if f.extra == nil {
-		f.extra = new(fiberExtra)
+		f.extra = new(coroutineExtra)
 	}
 	return f.extra
 }
 
-// newFiber prepares a task that gets a goroutine at its first turn. Its last
+// newCoroutine prepares a task that gets a goroutine at its first turn. Its last
 // turn ends with a call to done.
-func newFiber(c Context, body func(*Task) error, done func(error)) *fiber {
-	f := &fiber{scope: c.task().scope, task: child(c), outside: context.Background()}
+func newCoroutine(c Context, body func(*Task) error, done func(error)) *coroutine {
+	f := &coroutine{scope: c.task().scope, task: child(c), outside: context.Background()}
 	f.start = func() {
 		f.id = goid.Get()
 		var err error
@@ -54,72 +54,72 @@ func newFiber(c Context, body func(*Task) error, done func(error)) *fiber {
 }
 
 // newCallback prepares a task whose end nobody waits for.
-func newCallback(c Context, f func(*Task)) *fiber {
-	return newFiber(c, func(t *Task) error { f(t); return nil }, nil)
+func newCallback(c Context, f func(*Task)) *coroutine {
+	return newCoroutine(c, func(t *Task) error { f(t); return nil }, nil)
 }
 
-// runOn makes a new fiber last beyond the ordinary end of its context.
-func (f *fiber) runOn() *fiber {
+// runOn makes a new coroutine last beyond the ordinary end of its context.
+func (f *coroutine) runOn() *coroutine {
 	f.task, f.runsOn, f.holds = forWork(f.task), true, true
 	f.task.lifetime().hold()
 	return f
 }
 
-// settles makes a new fiber the work behind p, which holds the lifetime for it.
-func (f *fiber) settles(p *cell) *fiber {
+// settles makes a new coroutine the work behind p, which holds the lifetime for it.
+func (f *coroutine) settles(p *cell) *coroutine {
 	f.task, f.runsOn, p.task = forWork(f.task), true, f
 	return f
 }
 
 // adopt binds f to the calling goroutine.
-func (f *fiber) adopt(outside context.Context) {
-	f.id, f.guest, f.outside = goid.Get(), true, outside
+func (f *coroutine) adopt(outside context.Context) {
+	f.id, f.borrowed, f.outside = goid.Get(), true, outside
 }
 
 // grant hands f the baton, unless f has stopped waiting for it.
-func (f *fiber) grant() bool {
+func (f *coroutine) grant() bool {
 	switch {
 	case f.start != nil:
 		start := f.start
 		f.start = nil
 		go start()
 		return true
-	case f.fresh && f.claimed.Swap(true):
+	case f.queued && f.claimed.Swap(true):
 		return false
 	}
 	f.wake <- struct{}{}
 	return true
 }
 
-// listen must be called before f is put where it can be granted the baton.
-func (f *fiber) listen() {
+// prepareWake must be called before f is put where it can be granted the baton.
+func (f *coroutine) prepareWake() {
 	if f.wake == nil {
 		f.wake = make(chan struct{}, 1)
 	}
 }
 
-// queueUp waits in the task queue for a guest's first turn.
-func (f *fiber) queueUp(patience context.Context) error {
+// awaitFirstTurn waits in the task queue for the first turn of a borrowed goroutine.
+func (f *coroutine) awaitFirstTurn(ctx context.Context) error {
 	l := f.scope.label.loop
-	f.listen()
-	f.fresh = true
-	queued := l.now()
-	l.post(turn{fiber: f})
-	if done := patience.Done(); done == nil {
+	f.prepareWake()
+	f.queued = true
+	since := l.now()
+	l.post(turn{coroutine: f})
+	if done := ctx.Done(); done == nil {
 		<-f.wake
 	} else {
 		select {
 		case <-f.wake:
 		case <-done:
 			if !f.claimed.Swap(true) {
-				l.withdraw(f, queued)
-				return cancellation(patience)
+				l.withdraw(f, since)
+				return cancellation(ctx)
 			}
 			<-f.wake
 		}
 	}
-	f.fresh = false
-	err := cancellation(patience)
+	f.queued = false
+	err := cancellation(ctx)
 	if err != nil { // it ended just ahead of the turn
 		l.traceEnd(f)
 		l.pass()
@@ -130,7 +130,7 @@ func (f *fiber) queueUp(patience context.Context) error {
 // run runs a whole task on a goroutine that has just got the baton, and gives
 // the baton up however the task ends. The watchdog knows a task's stack by this
 // frame.
-func (f *fiber) run(t *Task, body func(*Task) error, err *error, done func(error)) {
+func (f *coroutine) run(t *Task, body func(*Task) error, err *error, done func(error)) {
 	l := t.loop()
 	l.beginTurn(f)
 	returned := false
@@ -151,28 +151,26 @@ func (f *fiber) run(t *Task, body func(*Task) error, err *error, done func(error
 }
 
 // call runs callee at once, and returns when callee first awaits or ends.
-func (f *fiber) call(callee *fiber) {
+func (f *coroutine) call(callee *coroutine) {
 	l := f.scope.label.loop
-	f.listen()
+	f.prepareWake()
 	l.callers = append(l.callers, f)
 	l.endTurn(f)
-	if tr := l.tracer.Load(); tr != nil {
-		tr.movedByHolder(f, PlaceCalling)
-	}
+	l.traceCalling(f)
 	callee.grant()
 	<-f.wake
 	l.beginTurn(f)
 }
 
-// holder returns the calling goroutine's fiber if it has the baton.
-func (l *Loop) holder() *fiber {
+// holder returns the calling goroutine's coroutine if it has the baton.
+func (l *Loop) holder() *coroutine {
 	if f := l.current.Load(); f != nil && f.id == goid.Get() {
 		return f
 	}
 	return nil
 }
 
-func (l *Loop) mustHold(call string) *fiber {
+func (l *Loop) mustHold(call string) *coroutine {
 	f := l.holder()
 	if f == nil {
 		panic(offLoop("loop: " + call))

@@ -15,11 +15,11 @@ import (
 // so that a request that never awaits costs the loop no allocation. It must not
 // be copied or reused.
 type Scope struct {
-	task     Task
-	fiber    fiber
-	label    *Label
-	origin   Origin
-	lifetime atomic.Pointer[lifetime] // made when somebody first asks
+	task      Task
+	coroutine coroutine
+	label     *Label
+	origin    Origin
+	lifetime  atomic.Pointer[lifetime] // made when somebody first asks
 
 	// Whoever has the baton owns these.
 	timing   Timing
@@ -47,7 +47,7 @@ type Timing struct {
 func (s *Scope) Open(label *Label, origin Origin) Context {
 	s.label, s.origin = label, origin
 	s.task = Task{ctx: (*scopeContext)(s), scope: s}
-	s.fiber.scope = s
+	s.coroutine.scope = s
 	return &s.task
 }
 
@@ -55,7 +55,7 @@ func (s *Scope) Open(label *Label, origin Origin) Context {
 // goroutine, which must be off the loop. Call it at most once; [Loop.Do] with
 // the scope's context runs further tasks.
 func (s *Scope) Run(f func(*Task) error) error {
-	return s.label.loop.enter(&s.fiber, &s.task, context.Background(), f)
+	return s.label.loop.enter(&s.coroutine, &s.task, context.Background(), f)
 }
 
 // End is the ordinary end of the scope, with a cause for its context, or nil. Jobs, async tasks and
@@ -90,19 +90,17 @@ func (s *Scope) Cancel(cause error) {
 func (s *Scope) Leave(f func()) {
 	l := s.label.loop
 	self := l.mustHold("Scope.Leave")
-	self.listen()
+	self.prepareWake()
 	l.mu.Lock()
 	l.offloaded++
 	l.mu.Unlock()
 	l.endTurn(self)
-	if tr := l.tracer.Load(); tr != nil {
-		tr.turnEnded(self, PlaceOutside)
-	}
+	l.traceTurnEnd(self, PlaceOutside)
 	l.pass()
 	defer func() {
 		l.mu.Lock()
 		l.offloaded--
-		l.postAndUnlock(turn{fiber: self})
+		l.postAndUnlock(turn{coroutine: self})
 		<-self.wake
 		l.beginTurn(self)
 	}()

@@ -46,7 +46,7 @@ func (p *cell) wait(c Context, call string) error {
 	return nil
 }
 
-func (p *cell) waitWhile(f *fiber, ctx context.Context) {
+func (p *cell) waitWhile(f *coroutine, ctx context.Context) {
 	if p.current() != Pending {
 		ctx = context.Background() // nothing is left to cancel
 	}
@@ -56,7 +56,7 @@ func (p *cell) waitWhile(f *fiber, ctx context.Context) {
 	p.unsubscribe(reaction)
 }
 
-func (p *cell) isOwnJob(f *fiber, waiting *Task) bool {
+func (p *cell) isOwnJob(f *coroutine, waiting *Task) bool {
 	return p.isJob && p.creator == f && p.reactions.Len() == 0 &&
 		p.owner.scope == waiting.scope && p.owner.detached == waiting.detached
 }
@@ -68,37 +68,37 @@ func Yield(c Context) error {
 	l := Of(c)
 	f := l.mustHold("Yield")
 	w := newWaiter(f, context.Background())
-	l.post(turn{fiber: f})
+	l.post(turn{coroutine: f})
 	w.suspend()
 	return cancellation(f.waitContext(c))
 }
 
-// A waiter is one suspension of a fiber. What it waits for races with its
-// context, and whichever claims it first puts the fiber in a queue.
+// A waiter is one suspension of a coroutine. What it waits for races with its
+// context, and whichever claims it first puts the coroutine in a queue.
 type waiter struct {
-	fiber   *fiber
-	ctx     context.Context
-	done    <-chan struct{}
-	claimed atomic.Bool
+	coroutine *coroutine
+	ctx       context.Context
+	done      <-chan struct{}
+	claimed   atomic.Bool
 }
 
-// newWaiter asks ctx for its channel now: a panic once the fiber is in a queue would
+// newWaiter asks ctx for its channel now: a panic once the coroutine is in a queue would
 // send the baton to a task that has ended.
-func newWaiter(f *fiber, ctx context.Context) *waiter {
-	f.listen()
-	return &waiter{fiber: f, ctx: ctx, done: ctx.Done()}
+func newWaiter(f *coroutine, ctx context.Context) *waiter {
+	f.prepareWake()
+	return &waiter{coroutine: f, ctx: ctx, done: ctx.Done()}
 }
 
-// resume queues the fiber as a microtask. The caller has the baton.
+// resume queues the coroutine as a microtask. The caller has the baton.
 func (w *waiter) resume() {
 	if !w.claimed.Swap(true) {
-		w.fiber.scope.label.loop.pushMicrotask(turn{fiber: w.fiber})
+		w.coroutine.scope.label.loop.pushMicrotask(turn{coroutine: w.coroutine})
 	}
 }
 
 // suspend gives up the baton, and returns with it.
 func (w *waiter) suspend() {
-	f := w.fiber
+	f := w.coroutine
 	l := f.scope.label.loop
 	if f.extra != nil && f.extra.onSuspend != nil {
 		hook := f.extra.onSuspend
@@ -111,15 +111,13 @@ func (w *waiter) suspend() {
 
 	f.waiting = w
 	l.endTurn(f)
-	if tr := l.tracer.Load(); tr != nil {
-		tr.turnEnded(f, PlaceAwaiting)
-	}
+	l.traceTurnEnd(f, PlaceAwaiting)
 	l.pass()
 	select {
 	case <-f.wake:
 	case <-w.done:
 		if !w.claimed.Swap(true) {
-			l.post(turn{fiber: f})
+			l.post(turn{coroutine: f})
 		}
 		<-f.wake
 	}

@@ -21,10 +21,10 @@ func Go(c Context, f func(*Task) error) *Promise[Void] {
 }
 
 // settling prepares a task whose result settles p.
-func settling[T any](c Context, p *Promise[T], f func(*Task) (T, error)) *fiber {
+func settling[T any](c Context, p *Promise[T], f func(*Task) (T, error)) *coroutine {
 	p.runOn()
 	var value T
-	return newFiber(c, func(t *Task) (err error) {
+	return newCoroutine(c, func(t *Task) (err error) {
 		value, err = f(t)
 		return err
 	}, func(err error) { p.settle(value, err) }).settles(&p.cell)
@@ -72,7 +72,7 @@ func react[T any](c Context, next *Promise[T], kind string, own any, f func(*Tas
 	l := next.loop
 	awaited := false
 	var value T
-	reaction := newFiber(c, func(t *Task) (err error) {
+	reaction := newCoroutine(c, func(t *Task) (err error) {
 		value, err = f(t)
 		return err
 	}, func(err error) {
@@ -83,7 +83,7 @@ func react[T any](c Context, next *Promise[T], kind string, own any, f func(*Tas
 		}
 	})
 	reaction.extras().onSuspend = func() { awaited = true }
-	l.pushMicrotask(turn{fiber: reaction.settles(&next.cell).named(kind, own)})
+	l.pushMicrotask(turn{coroutine: reaction.settles(&next.cell).named(kind, own)})
 }
 
 // follow makes p the promise of a reaction to source.

@@ -48,11 +48,11 @@ func (m *mirror) compare(t *testing.T, l *Loop) {
 	for _, f := range l.callers {
 		add(PlaceCalling, f)
 	}
-	for i := range l.tasks.len() {
-		add(PlaceTasks, l.tasks.at(i).key())
+	for i := range l.tasks.Len() {
+		add(PlaceTasks, l.tasks.At(i).key())
 	}
-	for i := range l.microtasks.len() {
-		add(PlaceMicrotasks, l.microtasks.at(i).key())
+	for i := range l.microtasks.Len() {
+		add(PlaceMicrotasks, l.microtasks.At(i).key())
 	}
 	for _, a := range l.timers.alarms {
 		add(PlaceTimers, a)

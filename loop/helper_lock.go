@@ -15,20 +15,20 @@ type Lock[K comparable] struct {
 func (k *Lock[K]) Acquire(c Context, key K) (release func(), err error) {
 	l := Of(c)
 	l.mustHold("Lock.Acquire")
-	line, locked := k.held[key]
+	waiters, locked := k.held[key]
 	if locked {
 		granted := newPromise[Void](c, "Lock.Acquire")
-		place := line.PushBack(granted)
+		entry := waiters.PushBack(granted)
 		if err := granted.Err(c); err != nil {
-			line.Remove(place)
+			waiters.Remove(entry)
 			return nil, err
 		}
 	} else {
 		if k.held == nil {
 			k.held = map[K]*list.List{}
 		}
-		line = list.New()
-		k.held[key] = line
+		waiters = list.New()
+		k.held[key] = waiters
 	}
 
 	released := false
@@ -36,10 +36,10 @@ func (k *Lock[K]) Acquire(c Context, key K) (release func(), err error) {
 		l.mustHold("a Lock's release function")
 		switch {
 		case released:
-		case line.Len() == 0:
+		case waiters.Len() == 0:
 			delete(k.held, key)
 		default:
-			line.Remove(line.Front()).(*Promise[Void]).settle(Void{}, nil)
+			waiters.Remove(waiters.Front()).(*Promise[Void]).settle(Void{}, nil)
 		}
 		released = true
 	}, nil

@@ -85,9 +85,9 @@ func (p *cell) worthReporting() (worth bool) {
 	return !reported
 }
 
-// patience is how long a task that is still running may leave a failed promise of
+// unobservedLimit is how long a task that is still running may leave a failed promise of
 // its own unobserved.
-const patience = 10 * time.Second
+const unobservedLimit = 10 * time.Second
 
 // track arranges for a failed promise to be reported unless it is observed in time.
 //
@@ -105,13 +105,13 @@ func (l *Loop) track(p *cell) {
 		extra.failed = slices.Grow(extra.failed, len(extra.failed))
 	}
 	extra.failed = append(extra.failed, p)
-	p.overdue = time.AfterFunc(patience, func() {
+	p.overdue = time.AfterFunc(unobservedLimit, func() {
 		l.post(turn{step: func() { l.unobserved = append(l.unobserved, p) }})
 	})
 }
 
-// retire marks the end of a fiber, after which it can observe nothing.
-func (l *Loop) retire(f *fiber) {
+// retire marks the end of a coroutine, after which it can observe nothing.
+func (l *Loop) retire(f *coroutine) {
 	f.ended = true
 	if f.extra != nil {
 		l.unobserved = append(l.unobserved, f.extra.failed...)

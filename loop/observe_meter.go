@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/oneloop-go/oneloop/loop/internal/delay"
 )
 
 // A meter times turns and bursts. A burst is a task with the microtasks that follow
@@ -28,19 +30,19 @@ type meter struct {
 	laterTurns   atomic.Int64
 	laterBegan   atomic.Int64 // the instant at which the last of them did
 	longestEnded atomic.Int64
-	suspect      atomic.Pointer[Scope] // blamed, for the watchdog to name between two turns
+	lastBlamed   atomic.Pointer[Scope] // blamed, for the watchdog to name between two turns
 
 	microtasks atomic.Int32 // queued when this turn began
 
-	// mu is held to take a snapshot, and to end a turn or burst that outlasted delayFloor.
+	// mu is held to take a snapshot, and to end a turn or burst that outlasted delay.Floor.
 	// So a snapshot counts each of those once, as running or as ended.
 	mu        sync.Mutex
-	delay     delayRecorder
+	delay     delay.Recorder
 	shownBusy time.Duration // the most that a snapshot has shown, so that none shows less
 }
 
-// beginTurn is the first thing that a fiber does with the baton.
-func (l *Loop) beginTurn(f *fiber) {
+// beginTurn is the first thing that a coroutine does with the baton.
+func (l *Loop) beginTurn(f *coroutine) {
 	m, s := &l.meter, f.scope
 	now := l.now()
 	m.turnBegan = now
@@ -58,7 +60,7 @@ func (l *Loop) beginTurn(f *fiber) {
 		}
 	}
 
-	if n := int32(l.microtasks.len()); n != m.microtasks.Load() {
+	if n := int32(l.microtasks.Len()); n != m.microtasks.Load() {
 		m.microtasks.Store(n)
 	}
 
@@ -68,20 +70,18 @@ func (l *Loop) beginTurn(f *fiber) {
 		s.timing.Awaiting += ready - s.lastTurn
 	}
 	l.current.Store(f)
-	if tr := l.tracer.Load(); tr != nil {
-		tr.movedByHolder(f, PlaceRunning)
-	}
+	l.traceRunning(f)
 	pprof.SetGoroutineLabels(s.label.profile)
 }
 
-// endTurn is the last thing that a fiber does before it hands the baton on.
-func (l *Loop) endTurn(f *fiber) {
+// endTurn is the last thing that a coroutine does before it hands the baton on.
+func (l *Loop) endTurn(f *coroutine) {
 	m, s := &l.meter, f.scope
 	pprof.SetGoroutineLabels(f.outside)
 
 	m.clock = l.now()
 	took := m.clock - m.turnBegan
-	if took > delayFloor {
+	if took > delay.Floor {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 	}
@@ -90,13 +90,13 @@ func (l *Loop) endTurn(f *fiber) {
 	s.timing.Running += took
 	s.label.book(took)
 	m.weigh(s, took)
-	m.unsettled = l.microtasks.len() > 0
+	m.unsettled = l.microtasks.Len() > 0
 	if m.unsettled || len(l.callers) > 0 {
 		if int64(m.longest) != m.longestEnded.Load() {
 			m.longestEnded.Store(int64(m.longest))
 		}
-		if m.blamed != m.suspect.Load() {
-			m.suspect.Store(m.blamed)
+		if m.blamed != m.lastBlamed.Load() {
+			m.lastBlamed.Store(m.blamed)
 		}
 	}
 }
@@ -131,18 +131,18 @@ func (l *Loop) endBurst() {
 	if took >= l.watchdog.threshold {
 		l.watchdog.stallEnded(began, took)
 	}
-	if m.clock-m.arrived > delayFloor {
+	if m.clock-m.arrived > delay.Floor {
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		m.delay.record(m.arrived, m.clock)
+		m.delay.Record(m.arrived, m.clock)
 	}
 	m.began.Store(0)
 	m.busy.Add(int64(took))
 	if m.microtasks.Load() != 0 {
 		m.microtasks.Store(0)
 	}
-	if m.suspect.Load() != nil {
-		m.suspect.Store(nil)
+	if m.lastBlamed.Load() != nil {
+		m.lastBlamed.Store(nil)
 		m.laterTurns.Store(0)
 		m.longestEnded.Store(0)
 	}
@@ -157,8 +157,8 @@ func (m *meter) arrive(next instant) {
 	}
 }
 
-// running returns the fiber that has the baton, if one does, and when its turn began.
-func (l *Loop) running() (*fiber, instant) {
+// running returns the coroutine that has the baton, if one does, and when its turn began.
+func (l *Loop) running() (*coroutine, instant) {
 	f := l.current.Load()
 	began := instant(l.meter.began.Load())
 	if f == nil || began == 0 {
@@ -183,9 +183,9 @@ func (l *Loop) measure(s *Stats, labels []*Label) {
 	s.Busy = m.shownBusy
 
 	if arrived := cmp.Or(instant(m.queued.Load()), began); arrived != 0 {
-		m.delay.record(arrived, now)
+		m.delay.Record(arrived, now)
 	}
-	s.Delay = m.delay.snapshot(s.Uptime)
+	s.Delay = m.delay.Snapshot(s.Uptime)
 
 	for _, b := range labels {
 		b.shownTime = max(b.shownTime, time.Duration(b.time.Load()))

@@ -12,7 +12,7 @@ import (
 // A Stall is a task that, with its microtasks, kept the loop past
 // [Options.StallThreshold].
 type Stall struct {
-	Label    string // of the guilty scope, such as a route
+	Label    string // of the scope that is to blame, such as a route
 	ID       string // from that scope's [Origin], such as a request id
 	Began    time.Time
 	Duration time.Duration // so far, or in all if Ended
@@ -43,7 +43,7 @@ func (s Stall) Cause() string {
 	default:
 		cause = "a result passing down a long chain of promises"
 	}
-	if call := s.Stack.call(); call != "" {
+	if call := program.Call(s.Stack); call != "" {
 		cause += ", in " + call
 	}
 	return cause
@@ -54,7 +54,7 @@ func (s Stall) manyTurns() bool { return s.Longest <= s.Duration/2 }
 
 // offer takes stack, unless the one that s has says as much.
 func (s *Stall) offer(stack Stack) {
-	if source := stack.source(); len(s.Stack) == 0 || s.Source == (Frame{}) && source != (Frame{}) {
+	if source := program.Source(stack); len(s.Stack) == 0 || s.Source == (Frame{}) && source != (Frame{}) {
 		s.Source, s.Stack = source, stack
 	}
 }
@@ -107,11 +107,11 @@ func (w *watchdog) init(l *Loop, opts Options) {
 // arm makes sure that the burst that has just begun is watched.
 func (w *watchdog) arm() {
 	if w.threshold != never {
-		w.rouse()
+		w.start()
 	}
 }
 
-func (w *watchdog) rouse() {
+func (w *watchdog) start() {
 	if !w.awake.Load() && !w.awake.Swap(true) {
 		go w.watch()
 	}
@@ -124,11 +124,11 @@ func (w *watchdog) send(report func()) {
 	default:
 		w.dropped.Add(1)
 	}
-	w.rouse()
+	w.start()
 }
 
-// nudge makes the goroutine, if there is one, see that the loop has closed.
-func (w *watchdog) nudge() {
+// wake makes the goroutine, if there is one, see that the loop has closed.
+func (w *watchdog) wake() {
 	if w.awake.Load() && len(w.reports) == 0 {
 		w.send(func() {})
 	}
@@ -151,7 +151,7 @@ func guarded[R any](name string, hook func(R)) func(R) {
 }
 
 func (w *watchdog) watch() {
-	// It starts with a nap, or a lightly loaded loop would start it for every turn.
+	// It starts with a pause, or a lightly loaded loop would start it for every turn.
 	timer := time.NewTimer(min(w.threshold, time.Second) / 2)
 	defer timer.Stop()
 	for {
@@ -184,16 +184,16 @@ func (w *watchdog) needed() bool {
 // to wait before the next look.
 func (w *watchdog) inspect() time.Duration {
 	l, m := w.loop, &w.loop.meter
-	nap := min(w.threshold, time.Second) / 2
+	pause := min(w.threshold, time.Second) / 2
 	began, now := instant(m.began.Load()), l.now()
 	if began == 0 {
-		return nap
+		return pause
 	}
 	if age := now - began; age < w.threshold {
 		return w.threshold - age
 	}
 	// In a flood of short turns, this goroutine may only ever get a processor between two of them.
-	scope, turn := m.suspect.Load(), time.Duration(0)
+	scope, turn := m.lastBlamed.Load(), time.Duration(0)
 	holder, turnBegan := l.running()
 	if holder != nil {
 		scope, turn = holder.scope, now-turnBegan
@@ -206,7 +206,7 @@ func (w *watchdog) inspect() time.Duration {
 	mayCapture := label.captured == 0 || now-label.captured >= captureInterval
 	// It is reported again only if a later turn has become most of it: that one may never end.
 	if began == w.seenBegan && (turnBegan == w.seenTurn || turn <= (now-began)/2 || !mayCapture) {
-		return nap
+		return pause
 	}
 
 	stall := Stall{Label: label.name, ID: scope.id(), Began: l.timeOf(began)}
@@ -249,7 +249,7 @@ func (w *watchdog) capture(label *Label, began instant) (found Stack) {
 		if f := l.current.Load(); f != nil && f.scope.label != label || instant(l.meter.began.Load()) != began {
 			break
 		}
-		if stack.source() != (Frame{}) {
+		if program.Source(stack) != (Frame{}) {
 			return stack
 		}
 		if len(stack) > 0 {
@@ -285,7 +285,7 @@ func (w *watchdog) stallEnded(began instant, took time.Duration) {
 func (l *Loop) queued() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.tasks.len()
+	return l.tasks.Len()
 }
 
 func logStall(s Stall) {
