@@ -139,7 +139,7 @@ func TestStress(t *testing.T) {
 			stats := s.loop.Stats()
 			equal(t, "work left", stats.Timers+stats.Jobs+stats.Suspended, 0)
 			for _, f := range s.failures {
-				if f.Err.Error() != "panic: bang" && !errors.Is(f.Err, context.DeadlineExceeded) {
+				if f.Err.Error() != "panic: bang" && !errors.Is(f.Err, context.DeadlineExceeded) && !errors.Is(f.Err, loop.ErrTimerDropped) {
 					t.Errorf("reported: %v", f.Err)
 				}
 			}

@@ -50,10 +50,13 @@ func newLifetime(l *Loop, parent *lifetime, public context.Context) *lifetime {
 	return life
 }
 
-// join adds life to the tree.
+// join adds life to the tree, unless it has been aborted already: nothing would take it out again.
 func (life *lifetime) join() {
 	life.loop.lifetimes.Lock()
 	defer life.loop.lifetimes.Unlock()
+	if life.aborted {
+		return
+	}
 	parent := life.parent
 	if parent.aborted {
 		life.abortLocked(context.Cause(parent.work))

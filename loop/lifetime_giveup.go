@@ -1,9 +1,6 @@
 package loop
 
-import (
-	"context"
-	"slices"
-)
+import "context"
 
 // This file tells work that was never awaited, which runs on after its request, from work that was
 // awaited and given up on, which does not. All of it needs the baton.
@@ -39,37 +36,63 @@ func (p *cell) setGivenUp(givenUp bool) {
 		return
 	}
 	p.givenUp = givenUp
-	root := p.owner.scope.live()
-	if !givenUp {
-		delete(root.givenUp, p)
+	if givenUp {
+		defer p.life.release()
+	} else {
 		p.life.hold()
-		return
 	}
-	if root.givenUp == nil {
-		root.givenUp = map[*cell]struct{}{}
+
+	// The scope's end cancels what is listed here. It must spare detached work, and a lifetime
+	// without a parent has no end to come.
+	root := p.owner.scope.live()
+	switch {
+	case p.owner.detached || root.parent == nil:
+	case !givenUp:
+		delete(root.givenUp, p)
+	case root.givenUp == nil:
+		root.givenUp = map[*cell]struct{}{p: {}}
 		root.hasGivenUp.Store(true)
+	default:
+		root.givenUp[p] = struct{}{}
 	}
-	root.givenUp[p] = struct{}{}
-	p.life.release()
 }
 
-// letGo follows p's settling. The sources that are still pending have lost a race: they are given
-// up on now if p is awaited, and otherwise when it is.
+// letGo follows p's settling. The sources that are still pending have lost a race, and so may have
+// those of a settled source. They are given up on now if p is awaited, and otherwise when it is.
 func (p *cell) letGo() {
-	p.sources = slices.DeleteFunc(p.sources, func(source *cell) bool { return source.current() != Pending })
 	if p.waiters > 0 {
-		for _, loser := range p.sources {
-			loser.addWaiters(p.owner.scope, -1)
+		for _, source := range p.sources {
+			source.addWaiters(p.owner.scope, -1)
 		}
-	}
-	if p.waiters > 0 || len(p.sources) == 0 {
 		p.sources = nil
+	} else if p.sources != nil {
+		p.sources = losers(p.sources)
 	}
 	if p.life != nil {
 		p.setGivenUp(false)
 		p.life.release()
 	}
 	p.life, p.task = nil, nil
+}
+
+// losers returns the pending promises among sources and among the losers that settled sources have
+// kept, or nil. It keeps no settled promise, so that a long chain of reactions can be collected.
+func losers(sources []*cell) []*cell {
+	var pending []*cell
+	inherited := map[*cell]bool{}
+	for _, source := range sources {
+		if source.current() == Pending {
+			pending = append(pending, source)
+			continue
+		}
+		for _, loser := range source.sources {
+			if loser.current() == Pending && !inherited[loser] {
+				inherited[loser] = true
+				pending = append(pending, loser)
+			}
+		}
+	}
+	return pending
 }
 
 // cancelGivenUp follows the end of a scope in which other work runs on. A task that is still

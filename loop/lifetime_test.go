@@ -79,6 +79,18 @@ func TestWorkThatWasNeverAwaitedRunsOn(t *testing.T) {
 		})
 		r.ok(loop.Sleep(c, 1200*ms))
 	})
+	afterRequest(t, "a detached job, even if it was given up on", "job:<nil>@3s", func(r *rig, c *loop.Task) {
+		loop.After(c, time.Minute, func(*loop.Task) {})
+		brief, cancel := loop.WithTimeout(c, time.Second)
+		defer cancel()
+		r.is(slow(r, loop.Detach(c), "job", 3*time.Second).Err(brief), context.DeadlineExceeded)
+	})
+	bubble(t, "a timer that starts too late is reported", func(r *rig) {
+		var kept *loop.Task
+		r.start("route", func(c *loop.Task) { kept = c })
+		r.do(func(*loop.Task) { loop.After(kept, time.Second, r.logs("ran")) })
+		r.wantFailures(loop.ErrTimerDropped.Error())
+	})
 	bubble(t, "another request cannot give it up", func(r *rig) {
 		var shared *loop.Promise[int]
 		r.start("owner", func(c *loop.Task) {
@@ -138,6 +150,21 @@ func TestAnEndCancelsTheRest(t *testing.T) {
 			race := loop.Race(c, slow(r, c, "a", time.Second), slow(r, c, "b", time.Hour))
 			r.ok(loop.Sleep(c, 2*time.Second))
 			r.ok(race.Err(c))
+		})
+		for _, delay := range []time.Duration{0, 2 * time.Second} {
+			trace := fmt.Sprint("a:<nil>@1s b:context canceled@", max(delay, time.Second))
+			check(fmt.Sprint("the loser of a race behind a reaction, awaited after ", delay), trace, func(r *rig, c *loop.Task) {
+				race := loop.Race(c, slow(r, c, "a", time.Second), slow(r, c, "b", time.Hour))
+				next := loop.Then(c, race, func(_ *loop.Task, n int) (int, error) { return n, nil })
+				r.ok(loop.Sleep(c, delay))
+				r.ok(next.Err(c))
+			})
+		}
+		check("the loser of a race that ended before its All was awaited", "a:<nil>@1s c:<nil>@3s b:context canceled@3s", func(r *rig, c *loop.Task) {
+			race := loop.Race(c, slow(r, c, "a", time.Second), slow(r, c, "b", time.Hour))
+			all := loop.All(c, race, slow(r, c, "c", 3*time.Second))
+			r.ok(loop.Sleep(c, 2*time.Second))
+			r.ok(all.Err(c))
 		})
 		check("a task and its job, behind a reaction", "job:context canceled@1s", func(r *rig, c *loop.Task) {
 			task := loop.Async(c, func(t *loop.Task) (int, error) { return slow(r, t, "job", time.Hour).Await(t) })

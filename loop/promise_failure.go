@@ -18,7 +18,8 @@ var ErrClosed = fmt.Errorf("loop: closed (%w)", context.Canceled)
 // and no job is left to settle.
 var ErrStuck = errors.New("loop: the main task awaits a promise that nothing is left to settle")
 
-// ErrTimerDropped is reported for a request's one-shot timer that a shutdown stops before it is due.
+// ErrTimerDropped is reported for a request's one-shot timer that a shutdown stops before it is due,
+// and for one that is started after its request, and all the work that ran on, has ended.
 var ErrTimerDropped = errors.New("loop: a timer was stopped before it was due, so its function never ran")
 
 // A PanicError is the failure of a task or job that panicked or called

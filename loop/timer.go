@@ -2,6 +2,7 @@ package loop
 
 import (
 	"context"
+	"errors"
 	"time"
 )
 
@@ -43,6 +44,9 @@ func After(c Context, d time.Duration, f func(*Task)) *Timer {
 	work := forWork(c)
 	life := work.lifetime()
 	life.hold()
+	if errors.Is(context.Cause(work), errEnded) {
+		work.scope.report(ErrTimerDropped)
+	}
 	return l.startTimer(work, life, d, f, func(tm *Timer) {
 		life.hold() // from the timer's end until its callback has one
 		defer life.release()
