@@ -19,7 +19,7 @@ import (
 // down on SIGINT or SIGTERM; a second signal ends the process at once.
 //
 // Unless [Config.NoTuning] is set, Run protects the loop from the CPU pool: it raises
-// GOMAXPROCS by the number of workers and four more until it returns, and on Linux has
+// GOMAXPROCS by the number of workers and four more while heavy work runs, and on Linux has
 // threads that compute give way to the others. It leaves GOMAXPROCS alone if that has been set, or a CPU quota applies.
 // It also lets 16 MiB more garbage gather between collections, unless GOGC or GOMEMLIMIT
 // is set.

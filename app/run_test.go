@@ -175,7 +175,10 @@ func TestRunTunesGOMAXPROCS(t *testing.T) {
 		config.Addr, config.CPUWorkers = "127.0.0.1:0", 3
 		a, log := wireApp(config)
 		ctx, cancel := context.WithCancel(t.Context())
-		a.OnStart(func(*loop.Task) error { during = runtime.GOMAXPROCS(0); cancel(); return nil })
+		a.OnStart(func(t *loop.Task) error {
+			defer cancel()
+			return workers.DoCPU(t, func(context.Context) error { during = runtime.GOMAXPROCS(0); return nil }).Err(t)
+		})
 		if err := a.Run(ctx); err != nil || runtime.GOMAXPROCS(0) != before {
 			t.Errorf("GOMAXPROCS went from %d to %d; error: %v", before, runtime.GOMAXPROCS(0), err)
 		}

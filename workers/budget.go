@@ -105,6 +105,10 @@ func (s *share) pace(ctx context.Context) error {
 		return nil
 	}
 	p := s.budget
+	if p.tuned.Load() {
+		procs.BeginWork() // a share is too short to need counting for its whole length
+		procs.EndWork()
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if s.closed || s.asking {
@@ -120,7 +124,7 @@ func (s *share) pace(ctx context.Context) error {
 		return err
 	}
 	s.until.Store(int64(s.claim.since + timeSlice))
-	if p.opts.LowPriority {
+	if p.tuned.Load() {
 		s.thread = procs.Computing()
 	}
 	if s.expiry == nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/oneloop-go/oneloop/loop"
@@ -33,6 +34,7 @@ type Pool struct {
 	kind   poolKind
 	budget *Pool // the CPU pool of its loop
 	epoch  time.Time
+	tuned  atomic.Bool // opts.LowPriority, for those who do not hold mu
 
 	// mu guards the rest, and the pool's queues and claims. It is never held while a job runs or a
 	// promise settles.
@@ -201,6 +203,7 @@ func (p *Pool) configure(opts Options) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.opts = opts
+	p.tuned.Store(opts.LowPriority)
 	p.dispatch(p.now())
 }
 

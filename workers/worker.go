@@ -69,13 +69,13 @@ func (p *Pool) assign(j *job) {
 func (p *Pool) startWorker(w *worker, low bool) {
 	p.workers++
 	if p.opts.LowPriority {
-		procs.GoOnThread(low, func(thread *procs.Thread) { p.serve(w, thread) })
+		procs.GoOnThread(low, func(thread *procs.Thread) { p.serve(w, thread, true) })
 	} else {
-		go p.serve(w, nil)
+		go p.serve(w, nil, false)
 	}
 }
 
-func (p *Pool) serve(w *worker, thread *procs.Thread) {
+func (p *Pool) serve(w *worker, thread *procs.Thread, heavy bool) {
 	pprof.SetGoroutineLabels(pprof.WithLabels(context.Background(), pprof.Labels("pool", p.name)))
 	dismissed, low := false, true
 	defer func() {
@@ -89,7 +89,7 @@ func (p *Pool) serve(w *worker, thread *procs.Thread) {
 		}
 	}()
 	for j := range w.jobs {
-		if p.perform(w, j); thread.Starved() {
+		if p.perform(w, j, heavy); thread.Starved() {
 			low = false
 			return
 		}
@@ -97,7 +97,11 @@ func (p *Pool) serve(w *worker, thread *procs.Thread) {
 	dismissed = true
 }
 
-func (p *Pool) perform(w *worker, j *job) {
+func (p *Pool) perform(w *worker, j *job, heavy bool) {
+	if heavy {
+		procs.BeginWork()
+		defer procs.EndWork()
+	}
 	began := p.now()
 	err := j.Err() // cancelled a moment ago, and not yet withdrawn
 	ran, returned := err == nil, false

@@ -22,35 +22,28 @@ type Plan struct {
 // spareProcs are for the loop to use while the kernel has descheduled threads that hold other Ps.
 const spareProcs = 4
 
-// raised counts the Ps that servers in this process have added.
-var raised struct {
-	sync.Mutex
-	extra int
-}
-
 // Reserve makes room for CPU workers: as many as asked for or, with zero, as many as
-// fit. It raises GOMAXPROCS until release is called, unless somebody has set that or a
-// CPU quota applies. In that case the workers leave the loop one core.
+// fit. Until release is called, it raises GOMAXPROCS whenever they are at work, unless somebody
+// has set that or a CPU quota applies. In that case the workers leave the loop one core.
 func Reserve(workers int) (plan Plan, release func()) {
-	raised.Lock()
-	defer raised.Unlock()
-	base := runtime.GOMAXPROCS(0) - raised.extra
+	extraProcs.mu.Lock()
+	defer extraProcs.mu.Unlock()
+	base := runtime.GOMAXPROCS(0) - extraProcs.added
 	plan = choose(workers, base, runtime.NumCPU(), os.Getenv("GOMAXPROCS") != "", cpuQuota())
 	if plan.Limit != "" {
 		return plan, func() {}
 	}
 
 	extra := plan.Workers + spareProcs
-	raised.extra += extra
-	plan.Procs = base + raised.extra
-	runtime.GOMAXPROCS(plan.Procs)
+	extraProcs.reserved += extra
+	extraProcs.raise()
+	plan.Procs = base + extraProcs.reserved
 	return plan, sync.OnceFunc(func() {
-		raised.Lock()
-		defer raised.Unlock()
-		if raised.extra -= extra; raised.extra == 0 {
+		extraProcs.mu.Lock()
+		defer extraProcs.mu.Unlock()
+		extraProcs.reserved -= extra
+		if extraProcs.raise(); extraProcs.reserved == 0 {
 			runtime.SetDefaultGOMAXPROCS() // follows changes of quota again
-		} else {
-			runtime.GOMAXPROCS(base + raised.extra)
 		}
 	})
 }

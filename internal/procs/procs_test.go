@@ -36,6 +36,8 @@ func TestOverlappingReservationsAreUndone(t *testing.T) {
 	if first.Limit != "" {
 		t.Skip(first.Limit)
 	}
+	BeginWork()
+	defer EndWork()
 	_, releaseSecond := Reserve(3)
 	for _, step := range []struct {
 		release func()
@@ -44,6 +46,24 @@ func TestOverlappingReservationsAreUndone(t *testing.T) {
 		step.release()
 		if got := runtime.GOMAXPROCS(0); got != before+step.extra {
 			t.Errorf("GOMAXPROCS is %d, want %d", got, before+step.extra)
+		}
+	}
+}
+
+func TestExtraProcsComeAndGoWithHeavyWork(t *testing.T) {
+	before := runtime.GOMAXPROCS(0)
+	plan, release := Reserve(2)
+	defer release()
+	if plan.Limit != "" {
+		t.Skip(plan.Limit)
+	}
+	quiet := func() { extraProcs.lowerIfQuiet(); extraProcs.lowerIfQuiet() }
+	for i, step := range []struct {
+		do   func()
+		want int
+	}{{quiet, before}, {BeginWork, plan.Procs}, {quiet, plan.Procs}, {func() { EndWork(); quiet() }, before}, {release, before}, {quiet, before}} {
+		if step.do(); runtime.GOMAXPROCS(0) != step.want {
+			t.Errorf("step %d: GOMAXPROCS is %d, want %d", i, runtime.GOMAXPROCS(0), step.want)
 		}
 	}
 }
