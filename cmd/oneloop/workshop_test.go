@@ -1,11 +1,14 @@
 package main
 
 import (
+	"archive/zip"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/oneloop-go/oneloop/cmd/oneloop/internal/workshop"
 )
 
 // A learner runs workshop commands in a folder.
@@ -82,6 +85,26 @@ func TestAWorkshopFromInitToReset(t *testing.T) {
 
 	l.save("workshop.json", `{"format": 99}`)
 	l.run(1, "has format 99", "check")
+}
+
+// The archive is a folder that the first release made. To keep it small, it lacks vendor, and the
+// framework's packages that no exercise imports. Today's checks and solutions must build in it.
+func TestAWorkshopOfTheFirstReleaseStillWorks(t *testing.T) {
+	archive, err := zip.OpenReader("testdata/workshop-format-1.zip")
+	must(t, err)
+	defer archive.Close()
+	l := learner{t: t, dir: t.TempDir()}
+	must(t, os.CopyFS(l.dir, archive))
+
+	l.run(0, "Put back", "init", ".")
+	if file := "oneloop/loop/stack.go"; l.read("vendor/github.com/oneloop-go/"+file) != l.read("third_party/"+file) {
+		t.Fatal("vendor was restored from another version of the framework")
+	}
+	l.run(1, `froze at 03-read/exercise.go:19: `, "check", "3")
+	for _, e := range workshop.Exercises {
+		l.save(e.File(), string(e.Solution()))
+	}
+	l.run(0, "10-bind [^\n]* solved", "check")
 }
 
 func TestTheWorkshopRefusesBadUsageAndChangesNothing(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,33 +17,38 @@ import (
 //go:embed starter/*.go starter/*.tmpl
 var starter embed.FS
 
-// needed holds the modules that the starter compiles, so that its go.mod is tidy. If packages
-// api, app or handlers come to need another, the test that builds a project fails until it is added.
-var needed = []string{
-	"github.com/caarlos0/env/v11",
-	"github.com/gabriel-vasile/mimetype",
-	"github.com/go-json-experiment/json",
-	"github.com/go-playground/locales",
-	"github.com/go-playground/universal-translator",
-	"github.com/go-playground/validator/v10",
-	"github.com/google/jsonschema-go",
-	"github.com/klauspost/compress",
-	"github.com/leodido/go-urn",
-	"github.com/mattn/go-colorable",
-	"github.com/mattn/go-isatty",
-	"github.com/molecule-man/go-brrr",
-	"github.com/petermattis/goid",
-	"github.com/rs/zerolog",
-	"github.com/valyala/bytebufferpool",
-	"github.com/valyala/fasthttp",
-	"golang.org/x/crypto",
-	"golang.org/x/sys",
-	"golang.org/x/text",
-}
+// AppModules holds the modules that package app compiles, and starterModules those that the
+// starter adds, so that a new go.mod is tidy. If a package comes to need another, the tests that
+// build a project and a workshop fail until it is added.
+var (
+	AppModules = []string{
+		"github.com/caarlos0/env/v11",
+		"github.com/go-json-experiment/json",
+		"github.com/klauspost/compress",
+		"github.com/mattn/go-colorable",
+		"github.com/mattn/go-isatty",
+		"github.com/molecule-man/go-brrr",
+		"github.com/petermattis/goid",
+		"github.com/rs/zerolog",
+		"github.com/valyala/bytebufferpool",
+		"github.com/valyala/fasthttp",
+		"golang.org/x/crypto",
+		"golang.org/x/sys",
+		"golang.org/x/text",
+	}
+	starterModules = []string{
+		"github.com/gabriel-vasile/mimetype",
+		"github.com/go-playground/locales",
+		"github.com/go-playground/universal-translator",
+		"github.com/go-playground/validator/v10",
+		"github.com/google/jsonschema-go",
+		"github.com/leodido/go-urn",
+	}
+)
 
 // Project returns a small, tested API with the given title, in a [Module] of its own.
 func Project(title, modulePath string) (Files, error) {
-	files, err := Module(modulePath, needed...)
+	files, err := Module(modulePath, slices.Concat(AppModules, starterModules)...)
 	if err != nil {
 		return nil, err
 	}

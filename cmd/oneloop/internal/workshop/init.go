@@ -1,6 +1,7 @@
 package workshop
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,24 +15,6 @@ import (
 
 	"github.com/oneloop-go/oneloop/cmd/oneloop/internal/scaffold"
 )
-
-// needed holds the modules that package app compiles. If it comes to need another, the test that
-// makes a workshop fails until that is added.
-var needed = []string{
-	"github.com/caarlos0/env/v11",
-	"github.com/go-json-experiment/json",
-	"github.com/klauspost/compress",
-	"github.com/mattn/go-colorable",
-	"github.com/mattn/go-isatty",
-	"github.com/molecule-man/go-brrr",
-	"github.com/petermattis/goid",
-	"github.com/rs/zerolog",
-	"github.com/valyala/bytebufferpool",
-	"github.com/valyala/fasthttp",
-	"golang.org/x/crypto",
-	"golang.org/x/sys",
-	"golang.org/x/text",
-}
 
 // Init makes a workshop in a new or empty folder, or gives an existing workshop the files that it
 // lacks. It returns the names of the files that it wrote, and whether the workshop is new.
@@ -61,7 +44,7 @@ func (f *Folder) mend(ctx context.Context) ([]string, error) {
 	files := ownFiles()
 	maps.DeleteFunc(files, func(name string, _ []byte) bool { return f.has(name) })
 	if lost := f.missing(f.marker.Library); len(lost) > 0 {
-		all, err := library(ctx)
+		all, err := f.originalLibrary(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -76,6 +59,36 @@ func (f *Folder) mend(ctx context.Context) ([]string, error) {
 	return slices.Sorted(maps.Keys(files)), files.Add(f.Dir)
 }
 
+// originalLibrary returns the library that the folder was made with, as far as that can be had.
+// Files from two versions of the framework would not build together, so a folder that another
+// version made is vendored again from its own copy.
+func (f *Folder) originalLibrary(ctx context.Context) (scaffold.Files, error) {
+	current, err := library(ctx)
+	if err != nil {
+		return nil, err
+	}
+	own, same := scaffold.Files{}, true
+	for _, name := range f.marker.Library {
+		data, err := os.ReadFile(f.path(name))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		same = same && bytes.Equal(data, current[name])
+		if !strings.HasPrefix(name, "vendor/") {
+			own[name] = data
+		}
+	}
+	if same {
+		return current, nil
+	}
+	if own["go.mod"] == nil || own["go.sum"] == nil {
+		return own, nil // vendoring needs both
+	}
+	return vendored(ctx, own)
+}
+
 // ownFiles returns the part of a workshop that needs no download.
 func ownFiles() scaffold.Files {
 	files := labFiles()
@@ -88,10 +101,15 @@ func ownFiles() scaffold.Files {
 
 // library returns the rest: the module's files, the framework, and the vendor folder.
 func library(ctx context.Context) (scaffold.Files, error) {
-	files, err := scaffold.Module(modulePath, needed...)
+	files, err := scaffold.Module(modulePath, scaffold.AppModules...)
 	if err != nil {
 		return nil, err
 	}
+	return vendored(ctx, files)
+}
+
+// vendored adds a vendor folder to a module's files.
+func vendored(ctx context.Context, files scaffold.Files) (scaffold.Files, error) {
 	stage, err := os.MkdirTemp("", "oneloop-workshop-")
 	if err != nil {
 		return nil, err

@@ -65,7 +65,7 @@ func Stream(export func(c *app.Ctx, query Query) error) Exercise {
 
 		r, paused := s.get("client=stays"), 0
 		s.until("Row one never reached the client", func() bool {
-			// An open stream may yet deliver, so it gets more patience.
+			// An open stream may yet deliver, so it gets a longer timeout.
 			if paused = streak(paused, cursor.reached.Load()); paused > idleLooks || paused > idleLooks/3 && s.app.Stats().Streams == 0 {
 				s.fatal("The query at %s has found row one, but the client has nothing: the rows are piling up in memory.\n"+
 					"Here the query pauses until the client has that row.", where.all()[0])

@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// Patience is counted in looks, not read from a clock, so it stretches when the machine is too
-// busy to run this process.
+// A look is one poll of the loop. Timeouts are counted in polls, not read from a clock, so they
+// stretch when the machine is too busy to run this process.
 const (
 	look        = 5 * time.Millisecond
 	frozenLooks = 50   // at one turn, after the watchdog has reported it
