@@ -3,6 +3,8 @@ package loadtest
 import (
 	"encoding/json"
 	"time"
+
+	"github.com/oneloop-go/oneloop/internal/display"
 )
 
 // A Verdict is the answer of FindFreeze. Only VerdictClear is a pass.
@@ -72,7 +74,7 @@ func (r FreezeResult) MarshalJSON() ([]byte, error) {
 		Interrupted bool      `json:"interrupted"`
 		Baseline    *Result   `json:"baseline"`
 		Findings    []Finding `json:"findings"`
-	}{FormatVersion, r.Verdict, r.Summary, millis(r.Threshold), r.Interrupted, r.Baseline, r.Findings})
+	}{FormatVersion, r.Verdict, r.Summary, display.Millis(r.Threshold), r.Interrupted, r.Baseline, r.Findings})
 }
 
 // MarshalJSON writes the finding with every duration in milliseconds.
@@ -89,7 +91,7 @@ func (f Finding) MarshalJSON() ([]byte, error) {
 		Probe   *Result `json:"probe"`
 		Suspect *Result `json:"suspect"`
 		After   *Result `json:"after"`
-	}{f.Method, f.URL, f.Verdict, f.Summary, millis(f.Freeze), f.AtLeast, f.Noisy, append([]Call{}, f.Calls...), f.Probe, f.Suspect, f.After})
+	}{f.Method, f.URL, f.Verdict, f.Summary, display.Millis(f.Freeze), f.AtLeast, f.Noisy, append([]Call{}, f.Calls...), f.Probe, f.Suspect, f.After})
 }
 
 // MarshalJSON writes the call with every duration in milliseconds.
@@ -101,5 +103,5 @@ func (c Call) MarshalJSON() ([]byte, error) {
 		Cause  Cause   `json:"cause,omitzero"`
 		Held   float64 `json:"held_ms"`
 		Froze  bool    `json:"froze"`
-	}{millis(c.Start), millis(c.End), c.Status, c.Cause, millis(c.Held), c.Froze})
+	}{display.Millis(c.Start), display.Millis(c.End), c.Status, c.Cause, display.Millis(c.Held), c.Froze})
 }

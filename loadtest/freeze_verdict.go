@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"slices"
 	"time"
+
+	"github.com/oneloop-go/oneloop/internal/display"
 )
 
 // baselineProblem says why the probe cannot serve as a witness, or is empty.
@@ -130,7 +132,7 @@ func failures(r *Result, what string) string {
 
 func inMillis(d time.Duration) string {
 	if d < 10*time.Millisecond {
-		return fmt.Sprintf("%.1f ms", millis(d))
+		return fmt.Sprintf("%.1f ms", display.Millis(d))
 	}
-	return fmt.Sprintf("%.0f ms", millis(d))
+	return fmt.Sprintf("%.0f ms", display.Millis(d))
 }

@@ -3,13 +3,13 @@ package loadtest
 import (
 	"encoding/json"
 	"time"
+
+	"github.com/oneloop-go/oneloop/internal/display"
 )
 
 // FormatVersion is the "version" member of a Result's JSON. It changes when a
 // member is removed or changes its meaning, not when one is added.
 const FormatVersion = 1
-
-func millis(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 
 type resultJSON struct {
 	Version     int               `json:"version"`
@@ -37,9 +37,9 @@ type resultJSON struct {
 
 func (r Result) json() resultJSON {
 	return resultJSON{
-		FormatVersion, r.Method, r.URL, r.Rate, r.Concurrency, r.Start, millis(r.Elapsed), r.Interrupted,
+		FormatVersion, r.Method, r.URL, r.Rate, r.Concurrency, r.Start, display.Millis(r.Elapsed), r.Interrupted,
 		r.Sent, r.OK, r.Failed, r.Throughput(), r.Bytes, r.Statuses, r.Errors,
-		r.Latency, r.FirstByte, r.Lag, append([]string{}, r.Notices...), millis(r.SlotWidth), r.Slots,
+		r.Latency, r.FirstByte, r.Lag, append([]string{}, r.Notices...), display.Millis(r.SlotWidth), r.Slots,
 	}
 }
 
@@ -66,7 +66,7 @@ func (s Slot) MarshalJSON() ([]byte, error) {
 		Errors    map[Cause]int64 `json:"errors,omitempty"`
 		Latency   Latency         `json:"latency_ms"`
 		FirstByte Latency         `json:"first_byte_ms"`
-	}{millis(s.Start), s.Sent, s.OK, s.Failed, s.Answered, s.Statuses, s.Errors, s.Latency, s.FirstByte})
+	}{display.Millis(s.Start), s.Sent, s.OK, s.Failed, s.Answered, s.Statuses, s.Errors, s.Latency, s.FirstByte})
 }
 
 // MarshalJSON writes milliseconds. With nothing measured they are null, since
@@ -76,7 +76,7 @@ func (l Latency) MarshalJSON() ([]byte, error) {
 		if l.Count == 0 {
 			return nil
 		}
-		return new(millis(d))
+		return new(display.Millis(d))
 	}
 	return json.Marshal(struct {
 		Count int64    `json:"count"`

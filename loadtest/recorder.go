@@ -2,10 +2,10 @@ package loadtest
 
 import (
 	"fmt"
-	"strings"
 	"sync"
 	"time"
-	"unicode"
+
+	"github.com/oneloop-go/oneloop/internal/display"
 )
 
 // lateStart is the lag from which a request counts as started late.
@@ -91,7 +91,7 @@ func (r *recorder) addFailure(s Sample) {
 	switch {
 	case f.Count > 1:
 	case s.Err != nil:
-		f.Example = printable(fmt.Sprintf("%.300s", s.Err))
+		f.Example = display.Printable(fmt.Sprintf("%.300s", s.Err))
 	default:
 		f.Example = fmt.Sprintf("status %d", s.Status)
 	}
@@ -109,17 +109,6 @@ func count[K comparable](counts *map[K]int64, key K, n int64) {
 		*counts = map[K]int64{}
 	}
 	(*counts)[key] += n
-}
-
-// printable keeps text that a server chose, such as the names in its
-// certificate, from steering a terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return ' '
-	}, text)
 }
 
 // merge adds what a finished recorder with the same slots holds.

@@ -13,6 +13,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/oneloop-go/oneloop/internal/display"
 )
 
 // A target is a server and the request for it, encoded once for the whole run.
@@ -49,8 +51,8 @@ func newTarget(o Options) (*target, error) {
 	}
 	shown := redact(u)
 	t := &target{
-		display: printable(shown.String()),
-		path:    printable(shown.RequestURI()),
+		display: display.Printable(shown.String()),
+		path:    display.Printable(shown.RequestURI()),
 		addr:    addr,
 		wire:    wire.Bytes(),
 		head:    o.Method == http.MethodHead,

@@ -11,7 +11,7 @@ import (
 )
 
 func TestALinkDeletedDuringASlowFillStopsRedirecting(t *testing.T) {
-	each(t, func(t *testing.T, r *rig, ada *apptest.Client) {
+	each(t, func(t *testing.T, r *fixture, ada *apptest.Client) {
 		feed := r.subscribe("ada@example.com")
 		create(t, ada, "go")
 		wantEvent(t, feed, `created {"code":"go"}`) // so that only the deletion can void the fill
@@ -42,7 +42,7 @@ func TestALinkDeletedDuringASlowFillStopsRedirecting(t *testing.T) {
 }
 
 func TestClicksCountOnceThroughFailedFlushes(t *testing.T) {
-	each(t, func(t *testing.T, r *rig, ada *apptest.Client) {
+	each(t, func(t *testing.T, r *fixture, ada *apptest.Client) {
 		r.app.Loop().StopTimers() // the test does the flushing
 		create(t, ada, "go")
 		sqltest.Exec(t, r.db, "alter table flushes rename to away")

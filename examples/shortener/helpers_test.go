@@ -25,25 +25,25 @@ const password = "correct horse"
 
 type fields = map[string]any
 
-// A rig is one replica in this process, and a client with no token.
-type rig struct {
+// A fixture is one replica in this process, and a client with no token.
+type fixture struct {
 	*server
 	*apptest.Client
 	t   *testing.T
 	app *app.App
 }
 
-func start(t *testing.T, db *sql.DB, shared bool) *rig {
+func start(t *testing.T, db *sql.DB, shared bool) *fixture {
 	t.Helper()
 	if err := workers.Migrate(t.Context(), db, migrations...); err != nil {
 		t.Fatal(err)
 	}
 	a := app.New(app.Config{LogOutput: io.Discard, CPUWorkers: 1, JobBacklog: 8})
-	return &rig{newServer(a, db, shared), apptest.Start(t, a), t, a}
+	return &fixture{newServer(a, db, shared), apptest.Start(t, a), t, a}
 }
 
 // each runs test on SQLite and on PostgreSQL, with a client that has logged in.
-func each(t *testing.T, test func(t *testing.T, r *rig, ada *apptest.Client)) {
+func each(t *testing.T, test func(t *testing.T, r *fixture, ada *apptest.Client)) {
 	t.Helper()
 	sqltest.Each(t, func(t *testing.T, db *sql.DB) {
 		r := start(t, db, strings.HasSuffix(t.Name(), "postgres"))
@@ -55,7 +55,7 @@ func each(t *testing.T, test func(t *testing.T, r *rig, ada *apptest.Client)) {
 var passwordHash string
 
 // user adds an account, with the token that tokenOf gives.
-func (r *rig) user(email string) *apptest.Client {
+func (r *fixture) user(email string) *apptest.Client {
 	r.t.Helper()
 	if passwordHash == "" {
 		r.onLoop(func(c *loop.Task) (err error) {
@@ -72,7 +72,7 @@ func (r *rig) user(email string) *apptest.Client {
 func tokenOf(email string) string { return digest("token", email) }
 
 // onLoop runs f there, and lets what it starts outlive it.
-func (r *rig) onLoop(f func(*loop.Task) error) {
+func (r *fixture) onLoop(f func(*loop.Task) error) {
 	r.t.Helper()
 	if err := r.app.Loop().Do(r.app.Loop().Context(), f); err != nil {
 		r.t.Fatal(err)
@@ -87,7 +87,7 @@ func want(t *testing.T, res *apptest.Response, status int, text string) *apptest
 	return res
 }
 
-func wantRedirect(t *testing.T, r *rig, path, to string) {
+func wantRedirect(t *testing.T, r *fixture, path, to string) {
 	t.Helper()
 	if got := want(t, r.Get(path), 302, "").Header.Get("Location"); got != to {
 		t.Fatalf("%s leads to %s, want %s", path, got, to)
@@ -107,7 +107,7 @@ func create(t *testing.T, user *apptest.Client, code string) {
 }
 
 // subscribe opens a feed, and returns a function that waits for its next event, as "name data".
-func (r *rig) subscribe(email string) (next func() string) {
+func (r *fixture) subscribe(email string) (next func() string) {
 	t := r.t
 	t.Helper()
 	req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, apptest.BaseURL+"/events", nil)

@@ -9,7 +9,7 @@ import (
 )
 
 func TestALinksLife(t *testing.T) {
-	each(t, func(t *testing.T, r *rig, ada *apptest.Client) {
+	each(t, func(t *testing.T, r *fixture, ada *apptest.Client) {
 		bob := r.user("bob@example.com")
 		adas, bobs := r.subscribe("ada@example.com"), r.subscribe("bob@example.com")
 		want(t, r.Get("/go"), 404, "")
@@ -42,7 +42,7 @@ func TestALinksLife(t *testing.T) {
 }
 
 func TestPagesAndRepeats(t *testing.T) {
-	each(t, func(t *testing.T, r *rig, ada *apptest.Client) {
+	each(t, func(t *testing.T, r *fixture, ada *apptest.Client) {
 		for _, code := range []string{"d", "b", "a", "c"} {
 			create(t, ada, code)
 		}
@@ -63,7 +63,7 @@ func TestPagesAndRepeats(t *testing.T) {
 }
 
 func TestBadInputIs422(t *testing.T) {
-	each(t, func(t *testing.T, _ *rig, ada *apptest.Client) {
+	each(t, func(t *testing.T, _ *fixture, ada *apptest.Client) {
 		for _, url := range []string{"", "example.com", "//example.com", "javascript:alert(1)", "ftp://example.com", "https://", "https://example.com/#\x00"} {
 			want(t, ada.Post("/links", Destination{url}), 422, `"url"`)
 		}

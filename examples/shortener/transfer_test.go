@@ -12,7 +12,7 @@ import (
 )
 
 func TestAnExportImportsAgain(t *testing.T) {
-	each(t, func(t *testing.T, r *rig, ada *apptest.Client) {
+	each(t, func(t *testing.T, r *fixture, ada *apptest.Client) {
 		want(t, ada.Post("/import", `[{"code":"-x","url":"https://example.com/?a=\"1\",é","clicks":7},
 			{"code":"007","url":"http://example.com"},{"url":"http://example.org"}]`), 201, `{"links":3}`)
 		before := want(t, ada.Get("/links"), 200, `"clicks":7`).Body
@@ -26,7 +26,7 @@ func TestAnExportImportsAgain(t *testing.T) {
 }
 
 func TestAFailedImportLeavesNothing(t *testing.T) {
-	each(t, func(t *testing.T, r *rig, ada *apptest.Client) {
+	each(t, func(t *testing.T, r *fixture, ada *apptest.Client) {
 		create(t, ada, "taken")
 		good := "code,url\nfirst,https://example.com\n" + strings.Repeat(",https://example.com\n", 1100)
 		for last, status := range map[string]int{
@@ -43,7 +43,7 @@ func TestAFailedImportLeavesNothing(t *testing.T) {
 }
 
 func TestASlowUploadBlocksNoOtherWrite(t *testing.T) {
-	each(t, func(t *testing.T, r *rig, ada *apptest.Client) {
+	each(t, func(t *testing.T, r *fixture, ada *apptest.Client) {
 		body, sender := io.Pipe()
 		defer sender.Close()
 		answer := make(chan *apptest.Response, 1)

@@ -13,7 +13,7 @@ import (
 )
 
 func TestSignupAndLogin(t *testing.T) {
-	each(t, func(t *testing.T, r *rig, _ *apptest.Client) {
+	each(t, func(t *testing.T, r *fixture, _ *apptest.Client) {
 		hashes := func() int64 { return workers.Of(r.app.Loop()).CPU.Stats().Finished }
 		for email, signup := range map[string]int{"ada@example.com": 409, "nobody@example.com": 201} {
 			before := hashes()
@@ -36,7 +36,7 @@ func TestSignupAndLogin(t *testing.T) {
 }
 
 func TestTokensAreHashedAndEnd(t *testing.T) {
-	each(t, func(t *testing.T, r *rig, _ *apptest.Client) {
+	each(t, func(t *testing.T, r *fixture, _ *apptest.Client) {
 		want(t, r.Get("/links"), 401, "")
 		sqltest.Exec(t, r.db, "delete from tokens")
 		session := apptest.JSON[Session](want(t, r.Post("/login", Credentials{"ada@example.com", password}), 200, ""))
@@ -61,7 +61,7 @@ func TestTokensAreHashedAndEnd(t *testing.T) {
 }
 
 func TestEvery401NamesAScheme(t *testing.T) {
-	each(t, func(t *testing.T, r *rig, _ *apptest.Client) {
+	each(t, func(t *testing.T, r *fixture, _ *apptest.Client) {
 		refusals := []*apptest.Response{
 			r.Post("/login", Credentials{"ada@example.com", "wrong horse"}),
 			r.Post("/login", Credentials{"nobody@example.com", password}),
@@ -79,7 +79,7 @@ func TestEvery401NamesAScheme(t *testing.T) {
 }
 
 func TestOverloadAtLoginIs503(t *testing.T) {
-	each(t, func(t *testing.T, r *rig, _ *apptest.Client) {
+	each(t, func(t *testing.T, r *fixture, _ *apptest.Client) {
 		gate, open := context.WithCancel(t.Context())
 		defer open()
 		var jobs []loop.Waiter

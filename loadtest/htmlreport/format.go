@@ -3,12 +3,12 @@ package htmlreport
 import (
 	"fmt"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/oneloop-go/oneloop/internal/display"
 	"github.com/oneloop-go/oneloop/loadtest"
 )
 
@@ -38,7 +38,7 @@ func clip(text string, n int) string {
 
 // millis always uses milliseconds, so that figures compare by their length.
 func millis(d time.Duration) string {
-	switch ms := d.Seconds() * 1000; {
+	switch ms := display.Millis(d); {
 	case ms < 0.01:
 		return "<0.01 ms"
 	case ms < 0.995:
@@ -46,29 +46,14 @@ func millis(d time.Duration) string {
 	case ms < 9.95:
 		return fmt.Sprintf("%.1f ms", ms)
 	default:
-		return grouped(int64(ms+0.5)) + " ms"
+		return display.Int(int64(ms+0.5)) + " ms"
 	}
-}
-
-// grouped writes a count with commas.
-func grouped(n int64) string {
-	if n < 1000 {
-		return strconv.FormatInt(n, 10)
-	}
-	return fmt.Sprintf("%s,%03d", grouped(n/1000), n%1000)
-}
-
-func count(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return grouped(n) + " " + noun
 }
 
 func perSecond(rate float64) string {
 	switch {
 	case rate >= 99.95:
-		return grouped(int64(rate + 0.5))
+		return display.Int(int64(rate + 0.5))
 	case rate < 1:
 		return fmt.Sprintf("%.2g", rate)
 	}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/oneloop-go/oneloop/internal/display"
 	"github.com/oneloop-go/oneloop/loadtest"
 )
 
@@ -46,16 +47,16 @@ func Load(results []*loadtest.Result, stalls []Stall) Page {
 	switch {
 	case sent == 0:
 	case failed == sent:
-		page.Headline = "No request succeeded: " + grouped(sent) + " failed"
+		page.Headline = "No request succeeded: " + display.Int(sent) + " failed"
 		page.Summary = byCause(causes)
 	case failed > 0:
-		page.Headline = fmt.Sprintf("%s of %s failed", grouped(failed), count(sent, "request"))
+		page.Headline = fmt.Sprintf("%s of %s failed", display.Int(failed), display.Count(sent, "request"))
 		page.Summary = byCause(causes)
 	default:
 		slowest := slices.MaxFunc(results, func(a, b *loadtest.Result) int { return cmp.Compare(a.Latency.Max, b.Latency.Max) })
 		page.Headline = fmt.Sprintf("%s answered 99%% of requests within %s, and the slowest in %s",
 			route(slowest), millis(slowest.Latency.P99), millis(slowest.Latency.Max))
-		page.Summary = count(sent, "request") + " in all, and none failed."
+		page.Summary = display.Count(sent, "request") + " in all, and none failed."
 		if len(results) > 1 {
 			page.Summary = fmt.Sprintf("Of %d URLs, it had the slowest request. %s", len(results), page.Summary)
 		}
@@ -69,7 +70,7 @@ func Load(results []*loadtest.Result, stalls []Stall) Page {
 func byCause(causes map[loadtest.Cause]int64) string {
 	var parts []string
 	for _, cause := range slices.Sorted(maps.Keys(causes)) {
-		parts = append(parts, fmt.Sprintf("%s (%s)", cause, grouped(causes[cause])))
+		parts = append(parts, fmt.Sprintf("%s (%s)", cause, display.Int(causes[cause])))
 	}
 	return "By cause: " + strings.Join(parts, ", ") + "."
 }
@@ -80,5 +81,5 @@ func pace(res *loadtest.Result) string {
 	if res.Rate > 0 {
 		return strconv.FormatFloat(res.Rate, 'f', -1, 64) + " requests a second"
 	}
-	return "Back-to-back requests from " + count(int64(res.Concurrency), "client")
+	return "Back-to-back requests from " + display.Count(int64(res.Concurrency), "client")
 }

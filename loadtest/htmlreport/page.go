@@ -20,6 +20,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/oneloop-go/oneloop/internal/display"
 	"github.com/oneloop-go/oneloop/loadtest"
 )
 
@@ -87,8 +88,8 @@ var (
 		"view":      newSectionView,
 		"text":      readable,
 		"ms":        millis,
-		"count":     count,
-		"grouped":   grouped,
+		"count":     display.Count[int64],
+		"grouped":   display.Int,
 	}).Parse(markup))
 )
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/oneloop-go/oneloop/internal/display"
 	"github.com/oneloop-go/oneloop/loadtest"
 )
 
@@ -150,7 +151,7 @@ func statuses(counts map[int]int64) string {
 	}
 	var parts []string
 	for _, code := range slices.Sorted(maps.Keys(counts)) {
-		parts = append(parts, fmt.Sprintf("%d\u00a0(%s)", code, grouped(counts[code])))
+		parts = append(parts, fmt.Sprintf("%d\u00a0(%s)", code, display.Int(counts[code])))
 	}
 	return strings.Join(parts, ", ")
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/oneloop-go/oneloop/internal/display"
 	"github.com/oneloop-go/oneloop/loadtest"
 )
 
@@ -123,7 +124,7 @@ func decodeStalls(r io.Reader, skew time.Duration) []Stall {
 		}
 		stalls = append(stalls, Stall{
 			Route: s.Route, RequestID: s.RequestID, Began: s.Began.Add(skew),
-			Duration: time.Duration(s.DurationMS * float64(time.Millisecond)),
+			Duration: display.FromMillis(s.DurationMS),
 			Waited:   s.Waited, Ended: s.Ended, Source: s.Source, Stack: s.Stack,
 		})
 	}
@@ -142,7 +143,7 @@ type culprit struct {
 }
 
 // Waiters counts the tasks that the longest stall held up.
-func (c *culprit) Waiters() string { return count(int64(c.Longest.Waited), "task") }
+func (c *culprit) Waiters() string { return display.Count(int64(c.Longest.Waited), "task") }
 
 // culprits groups stalls, the costliest first. Those without a stack join their
 // route's line if it has just one.

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/oneloop-go/oneloop/internal/display"
 )
 
 const (
@@ -138,7 +140,7 @@ func (c *child) died() error {
 	if c.complaint == "" {
 		return fmt.Errorf("the server ended early (%v)", c.cmd.ProcessState)
 	}
-	return fmt.Errorf("the server ended early (%v): %s", c.cmd.ProcessState, printable(c.complaint))
+	return fmt.Errorf("the server ended early (%v): %s", c.cmd.ProcessState, display.Printable(c.complaint))
 }
 
 // stop returns when the process is gone. It may be called again.

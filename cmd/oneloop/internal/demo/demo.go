@@ -55,11 +55,11 @@ func runAll(ctx context.Context, opts Options, out *screen, report *Report) erro
 	if err != nil {
 		return err
 	}
-	b := &bench{argv: opts.Server, load: cmp.Or(opts.Load, 1500*time.Millisecond), progress: newProgress(opts.Progress)}
+	r := &runner{argv: opts.Server, load: cmp.Or(opts.Load, 1500*time.Millisecond), progress: newProgress(opts.Progress)}
 	out.intro(report.Machine)
 	for i, s := range chosen {
 		out.heading(s, i+1, len(chosen))
-		c, err := b.compare(ctx, s)
+		c, err := r.compare(ctx, s)
 		if ctx.Err() != nil {
 			return errors.New("interrupted")
 		}

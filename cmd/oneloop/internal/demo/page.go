@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/oneloop-go/oneloop/internal/display"
 	"github.com/oneloop-go/oneloop/loadtest/htmlreport"
 )
 
@@ -14,7 +15,7 @@ import (
 func (r *Report) Page() htmlreport.Page {
 	page := htmlreport.Page{Title: "oneloop demo", Start: r.Start, Headline: r.headline(), Problems: r.Problems}
 	page.Summary = fmt.Sprintf("A server with one event loop gets GET /ping %d times a second, while other clients ask it for "+
-		"heavy work. The charts show how long the pings waited (%s/%s, %s).", pingRate, r.Machine.OS, r.Machine.Arch, count(r.Machine.Cores, "core"))
+		"heavy work. The charts show how long the pings waited (%s/%s, %s).", pingRate, r.Machine.OS, r.Machine.Arch, display.Count(r.Machine.Cores, "core"))
 	for _, c := range r.Scenarios {
 		if i := slices.Index(Names(), c.Name); i >= 0 {
 			page.Sections = append(page.Sections, c.section(scenarios[i]))
@@ -55,7 +56,7 @@ func (r *Report) headline() string {
 func (c Comparison) section(sc scenario) htmlreport.Section {
 	s := htmlreport.Section{
 		Title: sc.name + ": " + sc.about,
-		About: fmt.Sprintf("%s calling %s /{mode}%s", count(c.Clients, "client"), sc.method, sc.path),
+		About: fmt.Sprintf("%s calling %s /{mode}%s", display.Count(c.Clients, "client"), sc.method, sc.path),
 		Panels: []htmlreport.Panel{
 			c.panel(c.Blocking, "Blocking", sc.blocking),
 			c.panel(c.Nonblocking, "Non-blocking", sc.nonblocking),

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/oneloop-go/oneloop/internal/display"
 	"github.com/oneloop-go/oneloop/loadtest"
 )
 
@@ -70,7 +71,7 @@ func (t Trial) problems(label string) []string {
 		for _, cause := range slices.Sorted(maps.Keys(res.Errors)) {
 			f := res.Errors[cause]
 			problems = append(problems,
-				fmt.Sprintf("%s: %d of %d %s failed: %s", label, f.Count, res.Sent, what, printable(f.Example)))
+				fmt.Sprintf("%s: %d of %d %s failed: %s", label, f.Count, res.Sent, what, display.Printable(f.Example)))
 		}
 	}
 	describe("pings before the load", t.Before)

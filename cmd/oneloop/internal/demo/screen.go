@@ -4,14 +4,14 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/mattn/go-colorable"
 	"golang.org/x/term"
+
+	"github.com/oneloop-go/oneloop/internal/display"
 )
 
 // A screen is a terminal, a pipe or a file. Colour only ever repeats what the
@@ -78,32 +78,12 @@ func (s *screen) overwrite(text string) {
 func padRight(text string, width int) string { return fmt.Sprintf("%-*s", width, text) }
 func padLeft(text string, width int) string  { return fmt.Sprintf("%*s", width, text) }
 
-// printable keeps text from another process from steering the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return ' '
-	}, text)
-}
-
-func millis(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
-
 // duration always uses milliseconds, so that figures compare by their length.
-func duration(d time.Duration) string { return formatMillis(millis(d)) }
+func duration(d time.Duration) string { return formatMillis(display.Millis(d)) }
 
 func formatMillis(ms float64) string {
 	if ms < 9.95 {
 		return fmt.Sprintf("%.1f ms", max(ms, 0.1))
 	}
-	return grouped(int64(ms+0.5)) + " ms"
-}
-
-// grouped writes a count with commas.
-func grouped(n int64) string {
-	if n < 1000 {
-		return strconv.FormatInt(n, 10)
-	}
-	return fmt.Sprintf("%s,%03d", grouped(n/1000), n%1000)
+	return display.Int(int64(ms+0.5)) + " ms"
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/oneloop-go/oneloop/cmd/oneloop/internal/demo/server"
+	"github.com/oneloop-go/oneloop/internal/display"
 )
 
 // A Stall is the server's own report that one request kept its loop too long.
@@ -27,7 +28,7 @@ type Stall struct {
 }
 
 func (s Stall) duration() time.Duration {
-	return time.Duration(s.DurationMS * float64(time.Millisecond))
+	return display.FromMillis(s.DurationMS)
 }
 
 // A Line is a place in the server's source.

@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/oneloop-go/oneloop/internal/display"
 	"github.com/oneloop-go/oneloop/loadtest"
 )
 
@@ -24,7 +25,7 @@ func (s *screen) intro(m Machine) {
 		"clients ask it for heavy work, which it does first on the loop, then off it. "+
 		"The bars show how long the pings had to wait.", pingRate))
 	s.line()
-	s.paragraph(fmt.Sprintf("Every figure is measured now, on this machine (%s/%s, %s).", m.OS, m.Arch, count(m.Cores, "core")))
+	s.paragraph(fmt.Sprintf("Every figure is measured now, on this machine (%s/%s, %s).", m.OS, m.Arch, display.Count(m.Cores, "core")))
 }
 
 func (s *screen) rule(title string) {
@@ -48,7 +49,7 @@ func (s *screen) comparison(sc scenario, c Comparison) {
 	if c.Clients == 1 {
 		verb = "keeps"
 	}
-	s.paragraph(fmt.Sprintf("%s %s calling %s /{mode}%s", count(c.Clients, "client"), verb, sc.method, sc.path))
+	s.paragraph(fmt.Sprintf("%s %s calling %s /{mode}%s", display.Count(c.Clients, "client"), verb, sc.method, sc.path))
 	s.line()
 	s.row("", "BLOCKING", "NON-BLOCKING")
 	s.row("ping time", sc.blocking, sc.nonblocking)
@@ -84,7 +85,7 @@ var figures = []figure{
 	{"pings done", func(t Trial) string { return done(t.Ping, "") }},
 	{"heavy done", func(t Trial) string { return done(t.Heavy, fmt.Sprintf(" (%.1f a second)", t.Heavy.Throughput())) }},
 	{"loop stalls", func(t Trial) string {
-		text := padLeft(grouped(int64(len(t.Stalls))), 5)
+		text := padLeft(display.Int(int64(len(t.Stalls))), 5)
 		if len(t.Stalls) > 0 {
 			text += " (longest " + formatMillis(slices.MaxFunc(t.Stalls, byDuration).DurationMS) + ")"
 		}
@@ -100,7 +101,7 @@ func (c Comparison) responseFigures() []figure {
 	return []figure{
 		{"first byte", func(t Trial) string { return padLeft(timeOf(t.Heavy.FirstByte, t.Heavy.FirstByte.P50), 8) }},
 		{"last byte", func(t Trial) string { return padLeft(timeOf(t.Heavy.Latency, t.Heavy.Latency.P50), 8) }},
-		{"peak memory", func(t Trial) string { return padLeft(grouped((t.PeakMemory+1<<19)>>20)+" MiB", 8) }},
+		{"peak memory", func(t Trial) string { return padLeft(display.Int((t.PeakMemory+1<<19)>>20)+" MiB", 8) }},
 	}
 }
 
@@ -116,9 +117,9 @@ func timeOf(l loadtest.Latency, d time.Duration) string {
 
 func done(res *loadtest.Result, remark string) string {
 	if res.Failed > 0 {
-		remark = ", " + grouped(res.Failed) + " FAILED"
+		remark = ", " + display.Int(res.Failed) + " FAILED"
 	}
-	return padLeft(grouped(res.OK), 5) + remark
+	return padLeft(display.Int(res.OK), 5) + remark
 }
 
 func byDuration(a, b Stall) int { return cmp.Compare(a.DurationMS, b.DurationMS) }
@@ -162,7 +163,7 @@ func (s *screen) stallReport(c Comparison) {
 
 	s.line("  ", s.paint(bold, "The server's own report"), " (stall threshold ", threshold, ")")
 	s.paragraph(fmt.Sprintf("%s held the loop for %s while %s waited",
-		printable(st.Route), formatMillis(st.DurationMS), count(st.Waited, "task")))
+		display.Printable(st.Route), formatMillis(st.DurationMS), display.Count(st.Waited, "task")))
 	s.sourceLine("at  ", st.Source)
 	s.sourceLine("from", st.Caller)
 }
@@ -171,17 +172,10 @@ func (s *screen) sourceLine(word string, l *Line) {
 	if l == nil {
 		return
 	}
-	s.line("    ", word, " ", s.paint(cyan, printable(l.At)))
+	s.line("    ", word, " ", s.paint(cyan, display.Printable(l.At)))
 	if l.Code != "" {
 		s.line("         > ", s.paint(bold, l.Code))
 	}
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return grouped(int64(n)) + " " + noun
 }
 
 // summary prints the final table.
@@ -221,7 +215,7 @@ func (s *screen) summary(r *Report) {
 	}
 	if r.OK {
 		s.paragraph(fmt.Sprintf("Both modes gave the same answers, and all %s requests succeeded. The demo took %.0f s.",
-			grouped(r.requests()), time.Since(r.Start).Seconds()))
+			display.Int(r.requests()), time.Since(r.Start).Seconds()))
 		s.line()
 	}
 }
@@ -235,7 +229,7 @@ func (c Comparison) ratio() string {
 	if ratio < 10 {
 		return fmt.Sprintf("%.1fx", ratio)
 	}
-	return grouped(int64(ratio)) + "x"
+	return display.Int(int64(ratio)) + "x"
 }
 
 func (r *Report) requests() (n int64) {

@@ -6,24 +6,21 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
+	"github.com/oneloop-go/oneloop/internal/display"
 	"github.com/oneloop-go/oneloop/loadtest"
 )
-
-func grouped(n int64) string { return humanize.Comma(n) }
 
 func seconds(d time.Duration) string { return fmt.Sprintf("%.1f s", d.Seconds()) }
 
 // duration always uses milliseconds, so that figures compare by their length.
 func duration(d time.Duration) string {
-	switch ms := float64(d) / float64(time.Millisecond); {
+	switch ms := display.Millis(d); {
 	case ms < 0.995:
 		return fmt.Sprintf("%.2f ms", ms)
 	case ms < 99.95:
 		return fmt.Sprintf("%.1f ms", ms)
 	default:
-		return grouped(int64(math.Round(ms))) + " ms"
+		return display.Int(int64(math.Round(ms))) + " ms"
 	}
 }
 

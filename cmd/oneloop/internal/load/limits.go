@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/oneloop-go/oneloop/internal/display"
 	"github.com/oneloop-go/oneloop/loadtest"
 )
 
@@ -48,15 +49,15 @@ func (l Limits) Check(report *loadtest.Report) error {
 			add("the p99 of %s is %s, above --max-p99 %v", r.URL, duration(r.Latency.P99), l.P99)
 		}
 		if l.Errors.percent && 100*float64(r.Failed) > l.Errors.limit*float64(r.Sent) {
-			add("%s of %s requests to %s failed, above --max-errors %s", grouped(r.Failed), grouped(r.Sent), r.URL, l.Errors.text)
+			add("%s of %s requests to %s failed, above --max-errors %s", display.Int(r.Failed), display.Int(r.Sent), r.URL, l.Errors.text)
 		}
 	}
 	total := report.Total
 	if l.Errors.text != "" && !l.Errors.percent && float64(total.Failed) > l.Errors.limit {
-		add("%s of %s requests failed, above --max-errors %s", grouped(total.Failed), grouped(total.Sent), l.Errors.text)
+		add("%s of %s requests failed, above --max-errors %s", display.Int(total.Failed), display.Int(total.Sent), l.Errors.text)
 	}
 	if l.Errors.text == "" && l.P99 > 0 && total.Failed > 0 {
-		add("%s of %s requests failed; with a limit set, none may fail unless --max-errors allows it", grouped(total.Failed), grouped(total.Sent))
+		add("%s of %s requests failed; with a limit set, none may fail unless --max-errors allows it", display.Int(total.Failed), display.Int(total.Sent))
 	}
 	if total.Interrupted {
 		add("interrupted after %s", seconds(total.Elapsed))

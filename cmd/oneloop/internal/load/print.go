@@ -10,6 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/oneloop-go/oneloop/internal/display"
 	"github.com/oneloop-go/oneloop/loadtest"
 )
 
@@ -37,7 +38,7 @@ func PrintLoad(w io.Writer, report *loadtest.Report) {
 			p.row("note", "every ok answer was a redirect, and none was followed; to measure what it leads to, give that URL")
 		}
 		if n := r.Errors[loadtest.CauseCanceled].Count; n > 0 {
-			p.row("note", "the latency leaves out %s requests that were still waiting at the interrupt", grouped(n))
+			p.row("note", "the latency leaves out %s requests that were still waiting at the interrupt", display.Int(n))
 		}
 		p.line("")
 	}
@@ -49,20 +50,20 @@ func PrintLoad(w io.Writer, report *loadtest.Report) {
 
 func (p printer) result(title string, r *loadtest.Result) {
 	p.line("%s", title)
-	p.row("requests", "%s sent, %s ok, %s failed, in %s", grouped(r.Sent), grouped(r.OK), grouped(r.Failed), seconds(r.Elapsed))
+	p.row("requests", "%s sent, %s ok, %s failed, in %s", display.Int(r.Sent), display.Int(r.OK), display.Int(r.Failed), seconds(r.Elapsed))
 	if r.Sent == 0 {
 		return
 	}
 	p.row("throughput", "%s ok a second, %s received", perSecond(r.Throughput()), humanize.Bytes(uint64(r.Bytes)))
 	var statuses []string
 	for _, status := range slices.Sorted(maps.Keys(r.Statuses)) {
-		statuses = append(statuses, fmt.Sprintf("%d × %s", status, grouped(r.Statuses[status])))
+		statuses = append(statuses, fmt.Sprintf("%d × %s", status, display.Int(r.Statuses[status])))
 	}
 	if statuses != nil {
 		p.row("statuses", "%s", strings.Join(statuses, ", "))
 	}
 	for _, cause := range slices.Sorted(maps.Keys(r.Errors)) {
-		p.row("errors", "%s × %s (first: %s)", cause, grouped(r.Errors[cause].Count), r.Errors[cause].Example)
+		p.row("errors", "%s × %s (first: %s)", cause, display.Int(r.Errors[cause].Count), r.Errors[cause].Example)
 	}
 	p.row("", percentileHeads)
 	p.row("latency", "%s", percentiles(r.Latency))
@@ -88,7 +89,7 @@ func perSecond(rate float64) string {
 	if rate < 99.95 {
 		return fmt.Sprintf("%.1f", rate)
 	}
-	return grouped(int64(rate + 0.5))
+	return display.Int(int64(rate + 0.5))
 }
 
 func (p printer) axis(r *loadtest.Result, cols []column) {
@@ -149,7 +150,7 @@ func PrintFreeze(w io.Writer, res *loadtest.FreezeResult) {
 
 func (p printer) phase(name string, r *loadtest.Result) {
 	if r != nil {
-		p.row(name, "%s %9s %9s", percentiles(r.Latency), grouped(r.Sent), grouped(failed(r)))
+		p.row(name, "%s %9s %9s", percentiles(r.Latency), display.Int(r.Sent), display.Int(failed(r)))
 	}
 }
 

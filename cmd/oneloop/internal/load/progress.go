@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/oneloop-go/oneloop/internal/display"
 	"github.com/oneloop-go/oneloop/loadtest"
 )
 
@@ -79,7 +80,7 @@ func (p *Progress) status(elapsed time.Duration) string {
 	if p.slowest > 0 {
 		latest, p.slowest = "slowest now "+duration(p.slowest), 0
 	}
-	return fmt.Sprintf("%s  %s ok, %s failed, %s", seconds(elapsed), grouped(p.ok), grouped(p.failed), latest)
+	return fmt.Sprintf("%s  %s ok, %s failed, %s", seconds(elapsed), display.Int(p.ok), display.Int(p.failed), latest)
 }
 
 func (p *Progress) show(text string) {

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/oneloop-go/oneloop/internal/display"
 	"github.com/oneloop-go/oneloop/loadtest"
 )
 
@@ -25,9 +26,9 @@ const (
 	blocking, nonblocking = "/blocking", "/nonblocking"
 )
 
-// A bench measures scenarios. Each gets a fresh server, so that none inherits
+// A runner measures scenarios. Each gets a fresh server, so that none inherits
 // another's garbage.
-type bench struct {
+type runner struct {
 	argv     []string
 	load     time.Duration
 	progress *progress
@@ -43,18 +44,18 @@ type subject struct {
 	cost           time.Duration // of one blocking request on an idle server
 }
 
-func (b *bench) compare(ctx context.Context, s scenario) (Comparison, error) {
-	sub, err := b.prepare(ctx, s)
+func (r *runner) compare(ctx context.Context, s scenario) (Comparison, error) {
+	sub, err := r.prepare(ctx, s)
 	if err != nil {
 		return Comparison{}, err
 	}
 	defer sub.stop()
 
-	c := Comparison{Name: s.name, Clients: s.clients(sub.cost), Answer: sub.answer, StallThresholdMS: millis(sub.stallThreshold)}
-	trial := b.trial
+	c := Comparison{Name: s.name, Clients: s.clients(sub.cost), Answer: sub.answer, StallThresholdMS: display.Millis(sub.stallThreshold)}
+	trial := r.trial
 	if s.prime != "" {
 		sub.stop()
-		trial = b.trialAlone
+		trial = r.trialAlone
 	}
 	if c.Blocking, err = trial(ctx, sub, blocking, c.Clients); err != nil {
 		return c, err
@@ -63,20 +64,20 @@ func (b *bench) compare(ctx context.Context, s scenario) (Comparison, error) {
 	return c, err
 }
 
-func (b *bench) prepare(ctx context.Context, s scenario) (*subject, error) {
-	defer b.progress.step(s.name+": warming up", nil)()
-	sub, err := b.start(ctx, s, usualStallThreshold)
+func (r *runner) prepare(ctx context.Context, s scenario) (*subject, error) {
+	defer r.progress.step(s.name+": warming up", nil)()
+	sub, err := r.start(ctx, s, usualStallThreshold)
 	if err != nil || sub.cost >= 2*usualStallThreshold {
 		return sub, err
 	}
 	// On this machine one request is too quick for the watchdog to be sure of
 	// catching it, though a queue of them freezes the server all the same.
 	sub.stop()
-	return b.start(ctx, s, max(sub.cost/3, leastStallThreshold).Truncate(time.Millisecond))
+	return r.start(ctx, s, max(sub.cost/3, leastStallThreshold).Truncate(time.Millisecond))
 }
 
-func (b *bench) start(ctx context.Context, s scenario, stallThreshold time.Duration) (*subject, error) {
-	srv, err := startChild(ctx, b.argv, stallThreshold)
+func (r *runner) start(ctx context.Context, s scenario, stallThreshold time.Duration) (*subject, error) {
+	srv, err := startChild(ctx, r.argv, stallThreshold)
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +143,7 @@ func (s *subject) call(ctx context.Context, path string) (string, error) {
 	}
 	answer := string(bytes.TrimSpace(head))
 	if resp.StatusCode != http.StatusOK {
-		return "", fmt.Errorf("%s %s answered %d: %s", s.method, path, resp.StatusCode, printable(answer))
+		return "", fmt.Errorf("%s %s answered %d: %s", s.method, path, resp.StatusCode, display.Printable(answer))
 	}
 	rest, err := io.Copy(digest, resp.Body)
 	if rest > 0 {
@@ -152,16 +153,16 @@ func (s *subject) call(ctx context.Context, path string) (string, error) {
 }
 
 // trialAlone runs a trial on a server of its own, since a process's peak memory never falls.
-func (b *bench) trialAlone(ctx context.Context, s *subject, mode string, clients int) (t Trial, err error) {
+func (r *runner) trialAlone(ctx context.Context, s *subject, mode string, clients int) (t Trial, err error) {
 	alone := *s
-	if alone.child, err = startChild(ctx, b.argv, s.stallThreshold); err != nil {
+	if alone.child, err = startChild(ctx, r.argv, s.stallThreshold); err != nil {
 		return t, err
 	}
 	defer alone.stop()
 	if _, err := alone.call(ctx, nonblocking+s.prime); err != nil {
 		return t, errors.Join(err, alone.died())
 	}
-	if t, err = b.trial(ctx, &alone, mode, clients); err != nil {
+	if t, err = r.trial(ctx, &alone, mode, clients); err != nil {
 		return t, err
 	}
 	if t.PeakMemory, err = alone.stopForPeak(); err != nil {
@@ -172,10 +173,10 @@ func (b *bench) trialAlone(ctx context.Context, s *subject, mode string, clients
 
 // trial pings before, during and after the heavy requests. The three are recorded
 // apart, so that the quiet ends do not flatter the percentiles.
-func (b *bench) trial(ctx context.Context, s *subject, mode string, clients int) (t Trial, err error) {
-	quiet := b.load / 5
+func (r *runner) trial(ctx context.Context, s *subject, mode string, clients int) (t Trial, err error) {
+	quiet := r.load / 5
 	live := newPulse()
-	defer b.progress.step(s.name+": "+modeNames[mode], live)()
+	defer r.progress.step(s.name+": "+modeNames[mode], live)()
 
 	ping := loadtest.Options{
 		URL: s.url + "/ping", Rate: pingRate, Duration: quiet,
@@ -183,11 +184,11 @@ func (b *bench) trial(ctx context.Context, s *subject, mode string, clients int)
 	}
 	heavy := loadtest.Options{
 		URL: s.url + mode + s.path, Method: s.method, Header: s.header(), Body: s.payload,
-		Concurrency: clients, Duration: b.load, Timeout: requestTimeout, Slot: slotWidth, Observe: live.heavy,
+		Concurrency: clients, Duration: r.load, Timeout: requestTimeout, Slot: slotWidth, Observe: live.heavy,
 	}
 	heavyDone := make(chan struct{})
 	during := ping
-	during.Duration, during.Stop = b.load+requestTimeout, heavyDone
+	during.Duration, during.Stop = r.load+requestTimeout, heavyDone
 	// The heavy requests wait for the first ping, or a busy machine could finish them before it.
 	pinging := make(chan struct{})
 	release := sync.OnceFunc(func() { close(pinging) })
