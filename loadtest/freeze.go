@@ -75,6 +75,39 @@ func (o FreezeOptions) Validate() error {
 //
 // An error means that opts is invalid and nothing was sent. A server that is down,
 // errors, noise and a cancelled ctx all give VerdictInconclusive, with the reason.
+//
+// # Method
+//
+//  1. The probe is sent ten times in each threshold. It uses 16 connections in turn,
+//     so that it reaches each process of a server such as a Node cluster. It first runs
+//     alone, which gives its usual latency. That must be below five times the threshold.
+//  2. The suspect is called once at a time, on a new connection, after a random gap. A call
+//     starts only when no probe is delayed, so it is never blamed for an earlier freeze.
+//     A server that one suspect leaves frozen has three timeouts to recover.
+//  3. A probe's hold-up is its latency, less the usual latency and any pause of the
+//     generator itself. It belongs to a call if the probe was waiting during the call, or
+//     was sent within half a threshold after it.
+//  4. The probe runs alone again. Hold-ups before, between and after the calls show how
+//     often the server has them anyway.
+//  5. If the evidence is unclear, steps 2 to 4 are repeated; see FreezeOptions.Duration.
+//
+// Each of these is a freeze:
+//
+//   - Three or more hold-ups come with the calls, or at a fixed delay of up to 1 s after
+//     them, and the chance that noise explains them is below 1 in 1,000.
+//   - Every call delays the probe by 2 s or more, or one does and the server never recovers.
+//   - Only the first call holds up the probe, and the chance that noise explains it is below
+//     1 in 100. That is typical of a route that computes a result once and keeps it. To see
+//     it again, ask for another id or restart the server.
+//
+// The verdict is never clear if a call comes with a hold-up over twice as long as any that
+// the server has with no call. It is inconclusive if over 1% of the probes or over half of
+// the calls fail, if the suspect only redirects, if the generator is short of CPU, if the
+// server is too unsteady on its own, or if a hold-up is too rare to judge.
+//
+// To count wrong verdicts against oneloop, Node and Python servers, in about three minutes:
+//
+//	go test ./cmd/oneloop/internal/load -v -run Accuracy -runs 20
 func FindFreeze(ctx context.Context, opts FreezeOptions) (*FreezeResult, error) {
 	s, err := newSearch(opts)
 	if err != nil {

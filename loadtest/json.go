@@ -44,6 +44,18 @@ func (r Result) json() resultJSON {
 }
 
 // MarshalJSON writes the result with every duration in milliseconds.
+//
+//   - method, url, and rate or concurrency: the load that was asked for.
+//   - start, elapsed_ms, interrupted: when it ran, and whether it was cancelled.
+//   - sent, ok, failed: requests. An ok one got a complete response with a status below 400.
+//   - ok_per_second, bytes, statuses: throughput, bytes of bodies, and responses by status.
+//   - errors: a count and an example for each [Cause].
+//   - latency_ms, first_byte_ms, lag_ms: count, min, mean, p50, p90, p99, p999 and max.
+//     With a count of 0 the rest are null.
+//   - notices: sentences that say when the generator limited the run, as when it ran out of
+//     file descriptors or, under a rate, started 1% of requests at least 10 ms late.
+//   - slot_ms, slots: the run over time. Each [Slot] has start_ms, sent, ok, failed,
+//     answered, statuses, errors, latency_ms and first_byte_ms.
 func (r Result) MarshalJSON() ([]byte, error) { return json.Marshal(r.json()) }
 
 // MarshalJSON writes the members of Total, and beside them Results as "urls".

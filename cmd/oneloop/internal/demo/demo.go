@@ -33,6 +33,15 @@ type Options struct {
 // Run runs the demo, printing each scenario as it ends, and leaves no process
 // behind. The Report holds whatever was measured, also after a failure or when
 // ctx is cancelled; it is the caller's job to print its Problems.
+//
+// Each scenario gets a fresh server on a free loopback port, which ignores the user's ONELOOP_
+// variables and exits when the demo does, even if that is killed. Run checks that both modes give
+// the same answer, and times one blocking request to choose the number of clients. If that takes
+// under 100 ms, it restarts the server with a third of that time as its stall threshold. For each
+// mode, the pings run alone for a fifth of Load, then beside the heavy requests, then alone again.
+//
+// The scenario "rows" has one client, and a server for each mode, so that one mode's peak memory
+// cannot hide the other's. Its answers are compared by size and SHA-256, and are not kept.
 func Run(ctx context.Context, opts Options) *Report {
 	report := &Report{
 		Version:   FormatVersion,

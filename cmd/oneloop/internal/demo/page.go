@@ -11,6 +11,12 @@ import (
 	"github.com/oneloop-go/oneloop/loadtest/htmlreport"
 )
 
+// To remake docs/images/demo.png, on an idle machine:
+//
+//	go run ./cmd/oneloop demo crypto --html demo.html
+//	chromium --headless --hide-scrollbars --disable-lcd-text --window-size=1440,1120 --screenshot=docs/images/demo.png demo.html
+//	pngquant --force --ext .png docs/images/demo.png
+
 // Page lays the report out for a browser.
 func (r *Report) Page() htmlreport.Page {
 	page := htmlreport.Page{Title: "oneloop demo", Start: r.Start, Headline: r.headline(), Problems: r.Problems}

@@ -21,6 +21,35 @@ import (
 )
 
 // Analyzer is the check behind "oneloop vet".
+//
+// A function runs where its callers do, which may be both on and off the loop. Any other function
+// that takes a *loop.Task or an *app.Ctx, or makes a loop-only call, is loop code. Set-up code,
+// such as main or the outer function of a middleware, is neither, and an auth check runs where its
+// middleware does. A function that calls Loop.Held or Ctx.RouteIsOffLoop is trusted to act on the
+// answer.
+//
+// A handler that one package exports and another registers is reported where it is registered.
+// If no package names it, "oneloop vet" takes it for loop code, and "go vet", which sees one
+// package at a time, passes it. "go vet" also prints the findings of imported packages of the
+// module that have no tests, because its cache would otherwise lose them.
+//
+// Calls are followed through methods, closures, function values, generics, defers, and interfaces
+// that have one implementation. Downloaded libraries are followed for their I/O and sleeps, but
+// not for their channels. SQLite and pgx are described by tables.
+//
+// A write after an await is not reported if only a timer or a hook writes that state, since their
+// runs do not overlap. An earlier read counts as a check if it refuses the request, or guards an
+// update such as ++ or --.
+//
+// Besides what docs/vet.md lists, it misses:
+//
+//   - a function that is sent over a channel, or that one package stores in a field and another calls;
+//   - a streaming.Map or Filter over a source that the function was given, if no caller in the
+//     package shows its kind;
+//   - memory that a ready-made job such as EncodeJSON borrows;
+//   - another package's state, when that package's own handlers are the only writers;
+//   - a stale value that is written under another name (m[a] and m[b], with a == b), in a later
+//     callback, or by a helper that is more than a one-line getter or setter.
 var Analyzer = &analysis.Analyzer{
 	Name:       "oneloop",
 	Doc:        "report calls that block the loop, loop state that is used off it, and updates that an await can lose",

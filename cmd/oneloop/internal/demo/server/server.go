@@ -21,7 +21,9 @@ type Options struct {
 	AccessLog bool // Log a line for each request.
 
 	// CacheDir keeps generated files between runs. Empty means a folder in the
-	// user's cache directory.
+	// user's cache directory. Servers can share it. A text file of the wrong size, or
+	// a table that fails its checksum, is made again. If the folder cannot be written,
+	// the server uses a temporary one, and removes it at shutdown.
 	CacheDir string
 	// TableRows is the size of the table that the rows routes read. Zero means 1,000,000.
 	TableRows int64
