@@ -51,6 +51,8 @@ func forbidden(file, imported string) string {
 		// A room's tests may try it together with the rooms that import it.
 	case ours && within(file, transport) && within(target, "app") && !within(target, transport):
 		return "the transport knows nothing of app"
+	case !within(file, transport, "loadtest") && within(imported, "github.com/valyala/fasthttp"):
+		return "only the transport may use fasthttp"
 	case ours && roomOf(target) != room && !within(target, strings.Fields(mayImport[room])...):
 		return fmt.Sprintf("%s may import only [%s]", room, mayImport[room])
 	case room == "loop" && !ours && strings.Contains(roomOf(imported), ".") && imported != "github.com/petermattis/goid":
@@ -99,6 +101,7 @@ func TestWrongImportsAreRefused(t *testing.T) {
 		{"loadtest/client.go", module + "loop"},
 		{"examples/hello/main_test.go", module + "internal/jsonx"},
 		{transport + "/conn.go", module + "app"},
+		{"app/server.go", "github.com/valyala/fasthttp"},
 		{"newroom/a.go", module + "loop"},
 	} {
 		if forbidden(wrong[0], wrong[1]) == "" {

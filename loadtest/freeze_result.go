@@ -67,8 +67,8 @@ type Call struct {
 // MarshalJSON writes the result with every duration in milliseconds.
 //
 // Its members are version, verdict, summary, threshold_ms, interrupted, baseline and findings.
-// A finding has its own method, url, verdict and summary, then freeze_ms, calls, and a [Result]
-// each for probe, suspect and after.
+// A finding has its own method, url, verdict and summary, then freeze_ms, at_least, noisy and calls,
+// and a [Result] each for probe, suspect and after.
 func (r FreezeResult) MarshalJSON() ([]byte, error) {
 	return json.Marshal(struct {
 		Version     int       `json:"version"`
