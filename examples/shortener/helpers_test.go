@@ -38,7 +38,7 @@ func start(t *testing.T, db *sql.DB, shared bool) *fixture {
 	if err := workers.Migrate(t.Context(), db, migrations...); err != nil {
 		t.Fatal(err)
 	}
-	a := app.New(app.Config{LogOutput: io.Discard, CPUWorkers: 1, JobBacklog: 8})
+	a := app.New(app.Config{LogOutput: io.Discard, CPUWorkers: 1, JobBacklog: 3})
 	return &fixture{newServer(a, db, shared), apptest.Start(t, a), t, a}
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -81,21 +82,29 @@ func TestEvery401NamesAScheme(t *testing.T) {
 func TestOverloadAtLoginIs503(t *testing.T) {
 	each(t, func(t *testing.T, r *fixture, _ *apptest.Client) {
 		gate, open := context.WithCancel(t.Context())
-		defer open()
-		var jobs []loop.Waiter
+		started := make(chan struct{})
 		r.onLoop(func(c *loop.Task) error {
-			for range 1 + r.app.Config().JobBacklog {
-				jobs = append(jobs, workers.DoCPU(c, func(context.Context) error { <-gate.Done(); return nil }))
-			}
+			workers.DoCPU(c, func(context.Context) error { close(started); <-gate.Done(); return nil })
 			return nil
 		})
-		for _, email := range []string{"ada@example.com", "nobody@example.com"} {
-			if res := want(t, r.Post("/login", Credentials{email, password}), 503, ""); res.Header.Get("Retry-After") == "" {
+		<-started
+		// With the only worker busy, these fill the route's queue, and the one too many is answered first.
+		backlog := r.app.Config().JobBacklog
+		answers := make(chan *apptest.Response, backlog+1)
+		var clients sync.WaitGroup
+		defer clients.Wait()
+		defer open()
+		for range backlog + 1 {
+			clients.Go(func() { answers <- r.Post("/login", Credentials{"ada@example.com", password}) })
+		}
+		for _, res := range []*apptest.Response{<-answers, r.Post("/login", Credentials{"nobody@example.com", password})} {
+			if want(t, res, 503, "").Header.Get("Retry-After") == "" {
 				t.Error("the 503 has no Retry-After")
 			}
 		}
 		open()
-		r.onLoop(func(c *loop.Task) error { return loop.Join(c, jobs...) })
-		want(t, r.Post("/login", Credentials{"ada@example.com", password}), 200, "token")
+		for range backlog {
+			want(t, <-answers, 200, "token")
+		}
 	})
 }
