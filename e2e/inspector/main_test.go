@@ -17,7 +17,10 @@ import (
 	"github.com/oneloop-go/oneloop/workers"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m, goleak.IgnoreCurrent()) } // fasthttp's clock never ends
+// fasthttp's clock never ends.
+func TestMain(m *testing.M) {
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/valyala/fasthttp.updateServerDate.func1"))
+}
 
 func inspected(opts inspector.Options) *app.App {
 	a := app.New(app.Config{LogOutput: io.Discard})
