@@ -33,6 +33,7 @@ var (
 		"github.com/valyala/bytebufferpool",
 		"github.com/valyala/fasthttp",
 		"golang.org/x/crypto",
+		"golang.org/x/sync",
 		"golang.org/x/sys",
 		"golang.org/x/text",
 	}
