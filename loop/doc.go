@@ -27,6 +27,8 @@
 // calling goroutine does not hold the baton. Other goroutines come in through
 // [Loop.Do] and [Post].
 //
+// The loop itself does no I/O: its reports go to hooks on another goroutine.
+//
 // # An await is a gap
 //
 // Other tasks run during every await, so "check, await, then act" is still a

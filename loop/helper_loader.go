@@ -55,7 +55,8 @@ type batch[K comparable, V any] struct {
 }
 
 // Load awaits key's value, or returns [ErrNotFound]. Callers that ask for the same key in one batch
-// share the value. If c is cancelled, Load returns at once and fails nobody else.
+// share the value. If c is cancelled, Load returns at once and fails nobody else, and its key is
+// dropped if nobody else wants it.
 func (l *Loader[K, V]) Load(c Context, key K) (V, error) {
 	var zero V
 	if err := l.check(c, "Loader.Load"); err != nil {

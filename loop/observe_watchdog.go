@@ -11,6 +11,10 @@ import (
 
 // A Stall is a task that, with its microtasks, kept the loop past
 // [Options.StallThreshold].
+//
+// The first report names the scope of the running task, and the last one the label with the
+// most time in the stall. A stall that ends before the watchdog looks gets only the last. If a
+// later turn becomes most of a stall, it is reported once more.
 type Stall struct {
 	Label    string // of the scope that is to blame, such as a route
 	ID       string // from that scope's [Origin], such as a request id
@@ -26,7 +30,7 @@ type Stall struct {
 	// stack, innermost first. In a stall of many short turns they show one of those,
 	// often at the await from which it resumed. For one long turn both are empty if it
 	// ended before they could be taken, or if a stack was taken for this label less
-	// than a second ago.
+	// than a second ago, or if the task replaced its profiler labels with pprof.Do.
 	Source Frame
 	Stack  Stack
 }

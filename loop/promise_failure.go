@@ -38,6 +38,11 @@ func (e *PanicError) Error() string {
 
 // A Failure is an error that would otherwise go unseen: a [*PanicError], or that
 // of a promise that nobody observed.
+//
+// A promise is reported when the task that made it has ended, or 10 s after it failed if that
+// task still runs. A waiter that was cancelled has not observed it, but a timeout that also ended
+// the wait is not reported again. [context.Canceled] is reported only for work that was started
+// after its request, and all that ran on, had ended. A loser of [All], [Race] or [Any] never is.
 type Failure struct {
 	Label string // of the scope that it happened in, such as a route
 	ID    string // from that scope's [Origin], such as a request id

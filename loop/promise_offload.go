@@ -9,8 +9,9 @@ import (
 // package workers is built on, and what most code should use instead. Loop only.
 //
 // The job runs under ctx. That ends when c is cancelled or as [Promise.Await] describes,
-// but outlasts c's ordinary end unless the job has been given up on. Any goroutine may call settle, and one must, even after ctx has ended: until then
-// the loop counts as busy. Only the first call counts.
+// but outlasts c's ordinary end unless the job has been given up on. Any goroutine may call
+// settle, and one must, even after ctx has ended: until then the loop counts as busy.
+// Only the first call counts.
 func Offload[T any](c Context) (p *Promise[T], ctx context.Context, settle func(T, error)) {
 	p = newPromise[T](c, "Offload")
 	ctx, cancel := context.WithCancelCause(forWork(c))
