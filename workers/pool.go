@@ -45,7 +45,7 @@ type Pool struct {
 	stats   Stats
 	shares  int           // of stats.Running, those that are not jobs
 	floor   time.Duration // the rank that the busy queues have reached
-	recheck *time.Timer   // runs while a share waits only for its overdraft
+	recheck *time.Timer   // runs while a claim waits only for time to pass
 
 	slots     []*job // what runs, by the number that a trace shows; nil where nothing does
 	freeSlots []int

@@ -46,6 +46,7 @@ type queue struct {
 
 	// The time that its claims have held the pool is total, plus running × now − starts.
 	total, starts time.Duration
+	lastStart     time.Duration
 	// handicap is added to that when queues are compared, so that resting earns little credit.
 	handicap time.Duration
 }
@@ -71,7 +72,9 @@ func (q *queue) lag(now time.Duration) time.Duration {
 	return now - q.first().since
 }
 
-func (q *queue) start(now time.Duration) { q.running, q.starts = q.running+1, q.starts+now }
+func (q *queue) start(now time.Duration) {
+	q.running, q.starts, q.lastStart = q.running+1, q.starts+now, now
+}
 
 func (q *queue) stop(since, now time.Duration) {
 	q.running, q.starts, q.total = q.running-1, q.starts-since, q.total+now-since
@@ -124,7 +127,7 @@ func (p *Pool) choose(now time.Duration) *queue {
 	for _, q := range p.waiting {
 		switch {
 		case q.to.limit > 0 && q.running >= q.to.limit:
-		case q.to.quick > 0 && q.running-q.long >= q.to.quick:
+		case q.to.quick > 0 && !p.hasQuickRoom(q, now):
 		case p.kind == ioPool && p.opts.Workers >= widePool && q.running >= 2*free:
 		case best == nil,
 			p.kind == cpuPool && q.rank(now) < best.rank(now),
@@ -133,6 +136,31 @@ func (p *Pool) choose(now time.Duration) *queue {
 		}
 	}
 	return best
+}
+
+// hasQuickRoom applies a destination's limit on quick jobs. The last place stays empty while jobs
+// take only microseconds: the loop needs that core more, to answer their requests.
+func (p *Pool) hasQuickRoom(q *queue, now time.Duration) bool {
+	const brief = 100 * time.Microsecond
+	switch free := q.to.quick - (q.running - q.long); {
+	case free == 1 && now-q.lastStart < brief:
+		p.dispatchAfter(time.Millisecond)
+		return false
+	default:
+		return free > 0
+	}
+}
+
+// dispatchAfter is for a claim that only the passing of time will let in.
+func (p *Pool) dispatchAfter(d time.Duration) {
+	if p.recheck == nil {
+		p.recheck = time.AfterFunc(d, func() {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			p.recheck = nil
+			p.dispatch(p.now())
+		})
+	}
 }
 
 const (
@@ -191,13 +219,6 @@ func (p *Pool) overdraft(now time.Duration) *queue {
 			return best
 		}
 	}
-	if p.recheck == nil {
-		p.recheck = time.AfterFunc(overdraftAfter/4, func() {
-			p.mu.Lock()
-			defer p.mu.Unlock()
-			p.recheck = nil
-			p.dispatch(p.now())
-		})
-	}
+	p.dispatchAfter(overdraftAfter / 4)
 	return nil
 }
