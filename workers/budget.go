@@ -11,20 +11,20 @@ import (
 	"github.com/oneloop-go/oneloop/loop"
 )
 
-// The CPU pool is the loop's CPU budget: all heavy work holds one of its places. A CPU job holds one
+// The CPU pool is the loop's CPU budget: all heavy work holds one of its slots. A CPU job holds one
 // while it runs. Work that also waits, such as a stream or a SQLite query, stays on its own goroutine
-// and borrows a place for a slice of time: a share.
+// and borrows a slot for a slice of time: a share.
 
 const (
 	// freeTime is how long work computes before it needs a share, so that a quick query never waits for one.
 	freeTime = time.Millisecond
-	// timeSlice is how long work keeps its place before it lets others go first.
+	// timeSlice is how long work keeps its slot before it lets others go first.
 	timeSlice = 4 * time.Millisecond
 	// lease is when a share is taken back from work that has not called Pace, and so may be blocked.
 	lease = 10 * time.Millisecond
 )
 
-// A pacer is what a context knows of its work's place in the budget.
+// A pacer is what a context knows of its work's slot in the budget.
 type pacer interface {
 	pace(context.Context) error
 	rest()
@@ -36,6 +36,10 @@ type pacerKey struct{}
 // millisecond or less, with the context of a job or of a stream's source. It waits while others are due
 // a turn at the CPU budget, and returns ctx's error if ctx has ended. With any other context, and on
 // the loop, it never waits.
+//
+// A stream or a SQLite statement computes for 1 ms before it needs a worker's slot, so a quick one never waits. It then
+// borrows a slot for 4 ms at a time, and returns it before it waits for a client. If long jobs fill the pool, one stream or
+// statement at a time runs beside them.
 func Pace(ctx context.Context) error {
 	if p, ok := ctx.Value(pacerKey{}).(pacer); ok {
 		if err := p.pace(ctx); err != nil {
@@ -47,7 +51,7 @@ func Pace(ctx context.Context) error {
 
 // Rest gives back the share that [Pace] has taken, until the next call of Pace. Call it before you
 // wait for a disk or the network. Without it, the share is taken back after 10 ms. A job of the CPU
-// pool keeps its place.
+// pool keeps its slot.
 func Rest(ctx context.Context) {
 	if p, ok := ctx.Value(pacerKey{}).(pacer); ok {
 		p.rest()
@@ -210,7 +214,7 @@ func (j *job) markLong() {
 	}
 }
 
-// pause lets a CPU job's place go to a queue that has had less time, and waits to have it back.
+// pause lets a CPU job's slot go to a queue that has had less time, and waits to have it back.
 func (j *job) pause(ctx context.Context) error {
 	if !j.share.due(timeSlice) {
 		return nil
@@ -234,7 +238,7 @@ type Use struct {
 	Route   string // or another label of the loop, such as "main"
 	Running int
 	Queued  int
-	Time    time.Duration // for which it has held places, in all
+	Time    time.Duration // for which it has held slots, in all
 }
 
 // Budget says who uses the CPU budget, the one with the most time first.

@@ -50,11 +50,11 @@ func chunks(total time.Duration) func(context.Context) error {
 	}
 }
 
-func withBudget(t *testing.T, places int, f func(t *testing.T, c *loop.Task, pools *workers.Pools)) {
+func withBudget(t *testing.T, slots int, f func(t *testing.T, c *loop.Task, pools *workers.Pools)) {
 	t.Helper()
 	inBubble(t, func(t *testing.T, c *loop.Task, _ *workers.Pool) {
 		pools := workers.Of(loop.Of(c))
-		pools.Configure(workers.Options{Workers: places}, workers.Options{})
+		pools.Configure(workers.Options{Workers: slots}, workers.Options{})
 		f(t, c, pools)
 	})
 }
@@ -81,7 +81,7 @@ func TestRoutesShareTheBudgetEvenly(t *testing.T) {
 		uses[0].Time -= before
 		for _, use := range uses {
 			if part := use.Time.Seconds() / period.Seconds(); len(uses) != 3 || part < 0.6 || part > 0.85 {
-				t.Errorf("%+v had %.2f of the 2 places, among %d", use, part, len(uses))
+				t.Errorf("%+v had %.2f of the 2 slots, among %d", use, part, len(uses))
 			}
 		}
 	})
@@ -153,13 +153,13 @@ func TestWorkThatBlocksLosesItsShare(t *testing.T) {
 
 // However work is mixed and cancelled, at most one piece more than the pool's width computes, and all is given back.
 func TestTheBudgetHolds(t *testing.T) {
-	const places = 3
+	const slots = 3
 	for seed := range uint64(30) {
-		withBudget(t, places, func(t *testing.T, c *loop.Task, pools *workers.Pools) {
+		withBudget(t, slots, func(t *testing.T, c *loop.Task, pools *workers.Pools) {
 			random := rand.New(rand.NewPCG(seed, 2))
 			var computing atomic.Int32
 			compute := func(d time.Duration) {
-				if n := computing.Add(1); n > places+1 {
+				if n := computing.Add(1); n > slots+1 {
 					t.Errorf("seed %d: %d compute at once", seed, n)
 				}
 				time.Sleep(d)

@@ -64,6 +64,9 @@ func DigestFile(c loop.Context, path string, newHash func() hash.Hash) *loop.Pro
 //
 // The job borrows data: do not change it until the promise has settled. Of writes
 // that are under way at once with the same path, the last to be called wins. Loop only.
+//
+// It writes a temporary file beside the target, syncs it, renames it and syncs the directory. A failure removes the
+// temporary file. ACLs and extended attributes are not copied.
 func WriteFile(c loop.Context, path string, data []byte, perm fs.FileMode) *loop.Promise[loop.Void] {
 	loop.MustHold(c, "workers.WriteFile")
 	rename, end := loop.Resource(loop.Of(c), fileWritesKey{}, newFileWrites).begin(path)

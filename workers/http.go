@@ -48,6 +48,14 @@ type Response struct {
 // (except a 303), take a write or a body to another origin, or lead from https to http
 // is not followed, and is the Response. Of Header, only Accept, Content-Type,
 // User-Agent and the like go to another origin.
+//
+// It follows up to 10 redirects, and returns one that it does not follow as the response. It never goes from https to http.
+// For a request that is not a GET or HEAD without a body, it does not follow 301 or 302, follows 303 with a GET, and follows
+// 307 and 308 only within the same origin. A redirect to another origin carries only Accept, Accept-Encoding, Accept-Language,
+// Content-Encoding, Content-Type, Range and User-Agent. These rules cover your own Client too, unless it has a CheckRedirect.
+//
+// The loop's own client keeps connections alive until the loop closes. It replaces an HTTP/2 connection that has been silent
+// for 15 seconds and has not answered a ping. Your own Client does that only if its transport sets HTTP2.SendPingTimeout.
 func Fetch(c loop.Context, r Request) *loop.Promise[*Response] {
 	loop.MustHold(c, "workers.Fetch")
 	r.Method = cmp.Or(r.Method, http.MethodGet)

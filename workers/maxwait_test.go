@@ -13,15 +13,15 @@ import (
 func TestMaxWaitRefusesOnlyItsOwnJobsWhileItLasts(t *testing.T) {
 	inBubble(t, func(t *testing.T, c *loop.Task, pool *workers.Pool) {
 		request, end := loop.WithCancel(c)
-		impatient, gate := workers.WithMaxWait(request, time.Second), make(chan struct{})
+		limited, gate := workers.WithMaxWait(request, time.Second), make(chan struct{})
 		defer close(gate)
 		workers.Do(c, pool, gated(gate))
 		workers.Do(c, pool, gated(gate))
 		_ = loop.Sleep(c, 2*time.Second)
-		if err := workers.Do(impatient, pool, gated(gate)).Err(c); !errors.Is(err, workers.ErrOverloaded) || pool.Stats().Refused != 1 {
+		if err := workers.Do(limited, pool, gated(gate)).Err(c); !errors.Is(err, workers.ErrOverloaded) || pool.Stats().Refused != 1 {
 			t.Errorf("got %v", err)
 		}
-		detached := loop.Detach(impatient)
+		detached := loop.Detach(limited)
 		if end(); workers.Do(detached, pool, gated(gate)).State() != loop.Pending || pool.Stats().Queued != 2 {
 			t.Error("detached work was refused")
 		}

@@ -22,6 +22,11 @@ var ErrNewerSchema = errors.New("the database is from a newer version of this pr
 //
 // Processes that call it at once take turns. While a table is in use it keeps trying, until ctx
 // ends. It blocks, so call it before the loop runs, or in a job.
+//
+// Earlier steps are committed first when a step uses an enum value that one of them added, or on SQLite
+// when one step drops a table and another may cascade. On SQLite nothing cascades in a step that drops a
+// table, and the step fails if it would leave a broken foreign key. On PostgreSQL each attempt to lock a
+// busy table holds up other queries for 0.2 s, and every tenth for 1.2 s.
 func Migrate(ctx context.Context, db *sql.DB, steps ...string) error {
 	if err := migrate(ctx, db, steps); err != nil {
 		return fmt.Errorf("workers: migrate: %w", asCancellation(ctx, err))

@@ -21,6 +21,8 @@ var ErrBadHash = errors.New("unusable password hash")
 // HashPassword hashes a password on the CPU pool with Argon2id and a random salt, at
 // OWASP's recommended cost: 19 MiB, two passes, one lane. The result is a PHC string,
 // "$argon2id$v=19$m=19456,t=2,p=1$salt$key", which other libraries read too. Loop only.
+//
+// The salt has 16 bytes. The password's bytes are hashed as given, with no Unicode normalisation and no truncation.
 func HashPassword(c loop.Context, password string) *loop.Promise[string] {
 	return CPU(c, func(context.Context) (string, error) {
 		h := passwordHash{memory: 19 << 10, passes: 2, lanes: 1, salt: make([]byte, 16)}
@@ -55,7 +57,7 @@ const (
 )
 
 // derive waits for another goroutine. Package argon2 starts and joins one for each segment, and doing
-// that from a worker's own thread costs a fifth of the rate. The worker keeps its place meanwhile.
+// that from a worker's own thread costs a fifth of the rate. The worker keeps its slot meanwhile.
 func (h passwordHash) derive(password string, size int) []byte {
 	key := make(chan []byte)
 	go func() {

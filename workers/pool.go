@@ -181,17 +181,17 @@ func (p *Pool) wait(c *claim, q *queue, now time.Duration) {
 		p.waiting = append(p.waiting, q)
 	}
 	if c.queue, c.since = q, now; c.job != nil && c.job.started {
-		c.place = q.claims.PushFront(c)
+		c.element = q.claims.PushFront(c)
 	} else {
-		c.place = q.claims.PushBack(c)
+		c.element = q.claims.PushBack(c)
 	}
 	p.stats.Queued++
 }
 
 func (p *Pool) stopWaiting(c *claim) {
 	q := c.queue
-	q.claims.Remove(c.place)
-	c.place = nil
+	q.claims.Remove(c.element)
+	c.element = nil
 	p.stats.Queued--
 	if q.claims.Len() == 0 {
 		i := slices.Index(p.waiting, q)

@@ -336,9 +336,9 @@ func TestCloseCancelsJobsAndWaitsForThem(t *testing.T) {
 		}), nil)
 		synctest.Wait()
 
-		impatient, cancel := context.WithTimeout(t.Context(), time.Second)
+		limited, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		wantErr(t, "while a job runs", l.Close(impatient), context.DeadlineExceeded)
+		wantErr(t, "while a job runs", l.Close(limited), context.DeadlineExceeded)
 		close(gate)
 		wantErr(t, "once it has ended", l.Close(t.Context()), nil)
 		workers.NewPool(l, "late", workers.Options{})

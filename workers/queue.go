@@ -51,17 +51,17 @@ type queue struct {
 	handicap time.Duration
 }
 
-// A claim is a request for one of a pool's places: a job's, or a share's.
+// A claim is a request for one of a pool's slots: a job's, or a share's.
 type claim struct {
 	queue   *queue
 	job     *job          // nil for a share
-	place   *list.Element // set while it waits
+	element *list.Element // set while it waits
 	granted bool
 	since   time.Duration // when it began to wait, or was granted
 	wake    chan struct{} // hears of the grant, unless the claim is for a job that has yet to start
 }
 
-func (c *claim) isWaiting() bool { return c.place != nil }
+func (c *claim) isWaiting() bool { return c.element != nil }
 
 func (q *queue) first() *claim { return q.claims.Front().Value.(*claim) }
 
@@ -138,7 +138,7 @@ func (p *Pool) choose(now time.Duration) *queue {
 	return best
 }
 
-// hasQuickRoom applies a destination's limit on quick jobs. The last place stays empty while jobs
+// hasQuickRoom applies a destination's limit on quick jobs. The last slot stays empty while jobs
 // take only microseconds: the loop needs that core more, to answer their requests.
 func (p *Pool) hasQuickRoom(q *queue, now time.Duration) bool {
 	const brief = 100 * time.Microsecond

@@ -12,6 +12,11 @@ import (
 // A value from a query is nil, an int64, a float64, a bool, a string, a []byte, a time.Time in UTC,
 // a json.Number for an exact decimal, a json.RawMessage for a JSON column, or a []any of these for
 // a PostgreSQL array.
+//
+// A numeric column is a json.Number on PostgreSQL, and an int64 or a float64 on SQLite. In JSON, bytes are
+// base64, a time is RFC 3339, and a JSON column is the document itself. In CSV an array is its JSON text.
+// In SQLite an expression has no declared type, so here a > b is 0 or 1, and max(created_at) is text.
+// A bool or time.Time field of a struct gets the right value on both databases.
 type Row struct {
 	Columns []string // shared by the rows of one query: do not change it
 	Values  []any

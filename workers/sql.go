@@ -23,6 +23,13 @@ var ErrOutcomeUnknown = errors.New("it is unknown whether the write was committe
 // else itself; case and underscores do not count.
 //
 // The arguments are copied before it returns, apart from what a struct's unexported fields refer to.
+//
+// A column with no field is an error, and a field with no column stays zero. The tag db:"-" leaves a
+// field out; json:"-" does not. The fields of a struct that is embedded by value count as the outer
+// struct's. A slice may hold single values, pointers or slices. As an argument, a nil slice is NULL.
+//
+// A *sql.DB from neither sqlite.Open nor postgres.Open is asked "select sqlite_version()" once, to
+// learn whether it has a single writer.
 func QueryOne[T any](c loop.Context, db *sql.DB, query string, args ...any) *loop.Promise[T] {
 	loop.MustHold(c, "workers.QueryOne")
 	return statement[T]{query, args, func(ctx context.Context, on executor, query string, args []any) (T, error) {
@@ -46,6 +53,10 @@ func QueryAll[T any](c loop.Context, db *sql.DB, query string, args ...any) *loo
 //
 // On a database from sqlite.Open, writes that are waiting share a commit. Each has the result that it
 // would have alone, and its promise settles after the commit.
+//
+// Up to 256 writes share a commit, or as many as run in 10 ms, in order. One that fails, or takes over
+// 100 ms, is undone and run again alone, so a SQL function or sql.Scanner may be called twice for it.
+// A transaction, and a string of several statements, has a commit of its own.
 func Exec(c loop.Context, db *sql.DB, query string, args ...any) *loop.Promise[int64] {
 	loop.MustHold(c, "workers.Exec")
 	return statement[int64]{query, args, func(ctx context.Context, on executor, query string, args []any) (int64, error) {
@@ -61,6 +72,8 @@ func Exec(c loop.Context, db *sql.DB, query string, args ...any) *loop.Promise[i
 // and not db. The transaction is rolled back if job fails or panics, or has been cancelled by the
 // time it returns. Otherwise it is committed, and no cancellation interrupts that. A commit that
 // gets no answer fails with [ErrOutcomeUnknown].
+//
+// If a write in it is interrupted, the whole transaction fails, even if job ignores that error.
 func Tx[T any](c loop.Context, db *sql.DB, job func(ctx context.Context, tx *sql.Tx) (T, error)) *loop.Promise[T] {
 	loop.MustHold(c, "workers.Tx")
 	return databaseJob(c, databaseOf(c, db), true, func(ctx context.Context) (none T, _ error) {

@@ -166,7 +166,7 @@ func (p *Pool) putBack(followers []follower) {
 	for _, f := range slices.Backward(followers) {
 		c := &f.claim
 		p.wait(c, c.queue, f.queued)
-		c.queue.claims.MoveToFront(c.place)
+		c.queue.claims.MoveToFront(c.element)
 		f.trace(0)
 		f.unwatch() // it may have been cancelled while it could not be withdrawn
 		f.unwatch = context.AfterFunc(f.Context, func() { p.withdraw(f.job) })

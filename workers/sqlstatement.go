@@ -71,13 +71,13 @@ func (s statement[T]) startShared(c loop.Context, d database) *loop.Promise[T] {
 	}}
 	j := &job{Context: w, owner: c, promise: promise}
 	j.run = func(ctx context.Context) error {
-		patient, done := withGrace(ctx)
+		graced, done := withGrace(ctx)
 		defer done()
-		committed, err := w.lead(patient, j, d)
+		committed, err := w.lead(graced, j, d)
 		if committed {
 			err = w.err
 		} else if err == nil {
-			value, err = s.runAlone(patient, d)
+			value, err = s.runAlone(graced, d)
 		}
 		return asCancellation(ctx, err)
 	}
@@ -96,16 +96,16 @@ func (s statement[T]) startShared(c loop.Context, d database) *loop.Promise[T] {
 const writeGrace = time.Second
 
 // withGrace returns a context that ends writeGrace after ctx. Call done when the write is over.
-func withGrace(ctx context.Context) (patient context.Context, done func()) {
-	patient, interrupt := context.WithCancel(context.WithoutCancel(ctx))
+func withGrace(ctx context.Context) (graced context.Context, done func()) {
+	graced, interrupt := context.WithCancel(context.WithoutCancel(ctx))
 	unwatch := context.AfterFunc(ctx, func() {
 		select {
 		case <-time.After(writeGrace):
 			interrupt()
-		case <-patient.Done():
+		case <-graced.Done():
 		}
 	})
-	return patient, func() {
+	return graced, func() {
 		unwatch()
 		interrupt()
 	}

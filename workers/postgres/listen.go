@@ -26,6 +26,9 @@ const (
 // It has a connection of its own, made with db's settings. If that breaks, it keeps trying to make
 // another, and calls missed once it is listening again: whatever was sent in between is lost.
 // Both functions run on the loop, one call at a time and in order, and may await.
+//
+// It pings after 10 s of silence, and gives up on the connection after 10 s more. It pauses for up to 2 s
+// between attempts to reconnect. A channel belongs to the whole database, not to a schema.
 func Listen(c loop.Context, db *sql.DB, channel string, heard func(t *loop.Task, payload string), missed func(t *loop.Task, cause error)) error {
 	loop.MustHold(c, "postgres.Listen")
 	l := &listener{c: c, channel: channel, heard: heard, missed: missed}

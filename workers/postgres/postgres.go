@@ -33,6 +33,19 @@ const (
 //
 // The server has ten seconds to begin or commit a transaction. A write whose connection is lost or
 // cut before the answer fails with workers.ErrOutcomeUnknown.
+//
+// Connecting may take ten seconds, and a connection lasts an hour at most. If deferred constraints need more
+// than a commit's ten seconds, end the job with "set constraints all immediate". The server has one second to
+// confirm an interruption; after that the connection is cut.
+//
+// Times keep microseconds. A timestamp column gets the argument's time in UTC, and a date column gets the
+// date in the argument's own zone.
+//
+// A cached statement that no longer fits its table is prepared again. A transaction prepares each statement
+// afresh, which costs one more round trip. Outside one, an argument may still be converted to a column's old
+// type, such as real or integer, for up to 10 s.
+//
+// The connection that sql.Conn.Raw gives has the method Unwrap() driver.Conn, which returns the driver's own.
 func Open(url string) (*sql.DB, error) {
 	config, err := parse(url)
 	if err != nil {

@@ -41,6 +41,18 @@ var settings = url.Values{
 //
 // A time.Time argument that is one side of a comparison is compared as an instant, whether the
 // other side was stored from an argument or by SQLite's own date functions.
+//
+// A time argument is stored as "2024-01-02 03:04:05.5+00:00", while current_timestamp and datetime()
+// write no zone. Comparisons are rewritten to hold for both forms, and still use an index. That covers =, <
+// and the other operators, between, in ($1, $2) and (at, id) > ($1, $2). Text in UTC with a T and a Z also
+// matches = and in.
+//
+// Transactions are immediate, and double quotes never make a string. Each connection keeps its last 128
+// statements prepared. Reads never wait for a writer. Up to one runs for each CPU worker, or two if that is more;
+// a read that has computed for a millisecond lets the next one start, up to all connections but one. The log grows
+// while a stream is open beside writes, and shrinks afterwards.
+//
+// The connection that sql.Conn.Raw gives has the method Unwrap() driver.Conn, which returns the driver's own.
 func Open(path string) (*sql.DB, error) {
 	if path == "" || path == ":memory:" {
 		return nil, errors.New("sqlite: a database in memory cannot be shared by connections; give the path of a file")
