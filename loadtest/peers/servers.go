@@ -48,7 +48,7 @@ var servers = []server{
 	{"fastify", buildFastify, answers},
 	{subject, buildOneloop, answers},
 	{untunedSubject, buildUntuned, answers},
-	{apiSubject, goServer("oneloop"), answers[:1]},
+	{apiSubject, goServer("oneloop"), answers[:2]},
 	{sheddingSubject, goServer("oneloop", "-shed"), answers[:1]},
 	{gzipSubject, goServer("oneloop", "-gzip"), answers[:1]},
 	{"fasthttp", goServer("fasthttp"), answers},

@@ -9,6 +9,7 @@ import (
 	"log"
 	"os"
 	"runtime"
+	"sync"
 
 	"github.com/go-playground/validator/v10"
 	"github.com/gofiber/fiber/v3"
@@ -34,6 +35,7 @@ func main() {
 	}
 	app.Get("/ping", func(c fiber.Ctx) error { return c.SendString("pong") })
 	app.Get("/json", func(c fiber.Ctx) error { return c.JSON(work.Greet()) })
+	app.Get("/count/:key", counter())
 	app.Get("/blocking/crypto", heavy(hash))
 	app.Get("/nonblocking/crypto", heavy(hash))
 	app.Post("/nonblocking/json", heavy(parse))
@@ -48,13 +50,29 @@ func main() {
 
 // atMost returns a wrapper whose handlers run no more than n at once, between them.
 func atMost(n int) func(fiber.Handler) fiber.Handler {
-	places := make(chan struct{}, n)
+	slots := make(chan struct{}, n)
 	return func(h fiber.Handler) fiber.Handler {
 		return func(c fiber.Ctx) error {
-			places <- struct{}{}
-			defer func() { <-places }()
+			slots <- struct{}{}
+			defer func() { <-slots }()
 			return h(c)
 		}
+	}
+}
+
+func counter() fiber.Handler {
+	var mu sync.Mutex
+	counts := map[int]int{}
+	return func(c fiber.Ctx) error {
+		key, ok := work.CounterKey(c.Params("key"))
+		if !ok {
+			return fiber.NewError(fiber.StatusBadRequest, "no counter has this key")
+		}
+		mu.Lock()
+		counts[key]++
+		count := counts[key]
+		mu.Unlock()
+		return c.JSON(work.Count{Count: count})
 	}
 }
 

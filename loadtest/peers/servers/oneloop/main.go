@@ -1,4 +1,4 @@
-// Command oneloop serves the measured routes that "oneloop serve" lacks, on ONELOOP_ADDR.
+// Command oneloop serves the measured routes on ONELOOP_ADDR, as a plain app with no metrics or inspector.
 package main
 
 import (
@@ -41,6 +41,8 @@ func main() {
 		a.UseOffLoop(handlers.Compress())
 	}
 	a.Get("/ping", func(c *app.Ctx) error { return c.Text(http.StatusOK, "pong") })
+	a.Get("/json", func(c *app.Ctx) error { return c.JSON(http.StatusOK, work.Greet()) })
+	a.Get("/count/{key}", counter())
 	a.Get("/work/loop", onLoop)
 	a.Get("/work/pool", onPool(poolRounds))
 	a.Get("/nonblocking/crypto", onPool(work.HashRounds))
@@ -53,6 +55,18 @@ func main() {
 	api.Post(api.New(a, api.Info{}), "/orders", order, api.Status(http.StatusCreated))
 	if err := a.Run(context.Background()); err != nil {
 		log.Fatal(err)
+	}
+}
+
+func counter() app.Handler {
+	counts := map[int]int{}
+	return func(c *app.Ctx) error {
+		key, ok := work.CounterKey(c.Param("key"))
+		if !ok {
+			return app.Errorf(http.StatusBadRequest, "no counter has this key")
+		}
+		counts[key]++
+		return c.JSON(http.StatusOK, work.Count{Count: counts[key]})
 	}
 }
 

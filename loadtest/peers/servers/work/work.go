@@ -6,6 +6,7 @@ import (
 	"crypto/pbkdf2"
 	"crypto/sha256"
 	"encoding/hex"
+	"strconv"
 )
 
 // A Greeting is the answer of /json.
@@ -15,6 +16,20 @@ type Greeting struct {
 
 // Greet returns the answer of /json.
 func Greet() Greeting { return Greeting{Message: "Hello, World!"} }
+
+// Counters is how many keys /count/{key} takes, from 0.
+const Counters = 1000
+
+// A Count is the answer of /count/{key}.
+type Count struct {
+	Count int `json:"count"`
+}
+
+// CounterKey parses the key of /count/{key}.
+func CounterKey(text string) (key int, ok bool) {
+	key, err := strconv.Atoi(text)
+	return key, err == nil && 0 <= key && key < Counters
+}
 
 // A Key is the answer of the crypto routes.
 type Key struct {

@@ -48,6 +48,7 @@ func New(opts Options) *app.App {
 
 	s := newState(a)
 	a.Post("/hits", s.hit)
+	a.Get("/count/{key}", s.count)
 	a.Post("/remember/{word}", s.remember)
 	a.Get("/remembered", s.remembered)
 	a.Get("/events", s.subscribe)

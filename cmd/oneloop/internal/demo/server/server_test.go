@@ -52,6 +52,10 @@ func TestEverydayRoutes(t *testing.T) {
 	expect(t, client.Post("/hits", nil), 200, `{"hits":1}`)
 	expect(t, client.Get("/panic"), 500, "request_id")
 	expect(t, client.Post("/hits", nil), 200, `{"hits":2}`)
+	expect(t, client.Get("/count/7"), 200, `{"count":1}`)
+	expect(t, client.Get("/count/7"), 200, `{"count":2}`)
+	expect(t, client.Get("/count/999"), 200, `{"count":1}`)
+	expect(t, client.Get("/count/1000"), 400, "from 0 to 999")
 
 	for _, body := range []string{`{"id":9007199254740993}`, "[" + strings.Repeat("1,", 10_000) + "2]"} {
 		expect(t, client.Post("/echo", body), 200, body)

@@ -13,18 +13,22 @@ import (
 
 const maxWords, maxWordBytes = 1000, 1024
 
+// counters is how many keys /count/{key} takes.
+const counters = 1000
+
 // state is shared by every request. It has no lock, because only loop code touches it.
 type state struct {
-	hits  int
-	words []string // oldest first
-	hub   *streaming.Hub
+	hits   int
+	counts map[int]int
+	words  []string // oldest first
+	hub    *streaming.Hub
 }
 
 // topic is the hub's only one.
 const topic = "demo"
 
 func newState(a *app.App) *state {
-	s := &state{hub: streaming.NewHub(streaming.HubOptions{})}
+	s := &state{counts: map[int]int{}, hub: streaming.NewHub(streaming.HubOptions{})}
 	ticks := 0
 	a.Every("tick", time.Second, func(t *loop.Task) error {
 		ticks++
@@ -41,6 +45,18 @@ func (s *state) subscribe(c *app.Ctx) error {
 func (s *state) hit(c *app.Ctx) error {
 	s.hits++
 	return c.JSON(http.StatusOK, map[string]int{"hits": s.hits})
+}
+
+// count answers GET, though it changes state, because that is what load generators send.
+func (s *state) count(c *app.Ctx) error {
+	key, err := strconv.Atoi(c.Param("key"))
+	if err != nil || key < 0 || key >= counters {
+		return app.Errorf(http.StatusBadRequest, "the key must be a number from 0 to %d", counters-1)
+	}
+	s.counts[key]++
+	return c.JSON(http.StatusOK, struct {
+		Count int `json:"count"`
+	}{s.counts[key]})
 }
 
 func (s *state) remember(c *app.Ctx) error {
