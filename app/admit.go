@@ -50,13 +50,16 @@ func (r *request) runOnLoop(ctx *Ctx) (err error) {
 	c := r.conn
 	task := func(*loop.Task) error {
 		c.inTask, c.onLoop = true, r
-		defer r.leaveLoop()
+		defer func() { c.onLoop = nil }()
 		return r.route.inner(ctx)
 	}
 	if _, timed := ctx.Deadline(); timed {
-		err = c.app.loop.Do(ctx, task) // which stops waiting for the turn at the deadline
+		err = c.app.loop.Do(ctx, func(t *loop.Task) error { // Do stops waiting for the turn at the deadline
+			defer func() { r.timing = r.scope.Timing() }()
+			return task(t)
+		})
 	} else {
-		err = r.scope.Run(task)
+		err = r.scope.RunTimed(task, &r.timing)
 	}
 	c.inTask = false
 	return err
@@ -68,15 +71,10 @@ func (r *request) callOffLoop(ctx *Ctx) (err error) {
 		return errors.New("app: middleware called an off-loop route's handler from another task")
 	}
 	was := r.conn.onLoop
-	r.leaveLoop()
+	r.conn.onLoop, r.timing = nil, r.scope.Timing()
 	defer func() { r.conn.onLoop = was }()
 	r.scope.Leave(func() { err = r.route.handler(ctx) })
 	return err
-}
-
-func (r *request) leaveLoop() {
-	r.conn.onLoop = nil
-	r.timing = r.scope.Timing()
 }
 
 // count reports whether there is room for another request to the route.

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/rs/zerolog"
+	"golang.org/x/sys/cpu"
 
 	"github.com/oneloop-go/oneloop/internal/logsink"
 	"github.com/oneloop-go/oneloop/loop"
@@ -27,6 +28,8 @@ type App struct {
 
 	observers  []func(*Ctx, Result)
 	stallHooks []func(loop.Stall)
+
+	_ cpu.CacheLinePad // every request reads what is above, and writes what is below
 
 	requests        gauge // in flight on the loop's routes
 	offLoopRequests gauge // counted apart, so that health checks answer under overload

@@ -34,22 +34,28 @@ type response struct {
 	failure     error             // of encoding the body, in case the handler drops it
 	onEnd       []func(Result)
 
-	small    []byte // the connection's own buffer; see finishBody
-	budget   *gauge // App.unsent
-	reserved int64  // its share of budget
+	spare    *[]byte // a short body's buffer, which the connection keeps to save a trip to the pool
+	small    []byte  // the connection's own buffer; see finishBody
+	budget   *gauge  // App.unsent
+	reserved int64   // its share of budget
 }
 
 // bodies recycles response buffers. Handlers never see one.
 var bodies = sync.Pool{New: func() any { return new([]byte) }}
 
-const largestPooledBody = 1 << 20
+const (
+	largestSpareBody  = 1 << 10
+	largestPooledBody = 1 << 20
+)
 
 // start replaces the status and body, and returns the empty body to append to.
 func (res *response) start(status int, contentType string) *[]byte {
 	res.status, res.contentType, res.failure = final(status), contentType, nil
 	res.dropStream()
 	if res.body == nil || res.lent {
-		res.body, res.lent = bodies.Get().(*[]byte), false
+		if res.body, res.spare, res.lent = res.spare, nil, false; res.body == nil {
+			res.body = bodies.Get().(*[]byte)
+		}
 	}
 	*res.body = (*res.body)[:0]
 	return res.body
@@ -71,7 +77,11 @@ func (res *response) dropStream() {
 
 // dropBody recycles the body's buffer.
 func (res *response) dropBody() {
-	if res.body != nil && !res.lent && cap(*res.body) <= largestPooledBody {
+	switch {
+	case res.body == nil || res.lent:
+	case cap(*res.body) <= largestSpareBody:
+		res.spare = res.body
+	case cap(*res.body) <= largestPooledBody:
 		bodies.Put(res.body)
 	}
 	res.body, res.lent = nil, false
@@ -83,7 +93,7 @@ func (res *response) reset() {
 	res.dropBody()
 	res.setReserved(0)
 	clear(res.headers)
-	*res = response{headers: res.headers[:0], small: res.small, budget: res.budget}
+	res.status, res.contentType, res.headers, res.failure, res.onEnd = 0, "", res.headers[:0], nil, nil
 }
 
 // Status answers with a status and no body.

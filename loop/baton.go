@@ -129,7 +129,7 @@ func (l *Loop) withdraw(f *coroutine, queued instant) {
 	for i := first; i < l.tasks.Len(); i++ {
 		if task := l.tasks.At(i); task.coroutine == f {
 			task.coroutine = &coroutine{scope: &l.main, queued: true}
-			task.coroutine.claimed.Store(true)
+			task.coroutine.extras().claimed.Store(true)
 			l.traceReplaced(f, task.coroutine)
 			return
 		}
@@ -154,7 +154,7 @@ func (l *Loop) grab() bool {
 
 // enter runs body as a task on the calling goroutine. It stops waiting for its first
 // turn when ctx is cancelled. Between turns the goroutine has ctx's profiler labels.
-func (l *Loop) enter(f *coroutine, t *Task, ctx context.Context, body func(*Task) error) (err error) {
+func (l *Loop) enter(f *coroutine, t *Task, ctx context.Context, body func(*Task) error, timing *Timing) (err error) {
 	if l.closed.Load() {
 		return ErrClosed
 	}
@@ -172,14 +172,17 @@ func (l *Loop) enter(f *coroutine, t *Task, ctx context.Context, body func(*Task
 		l.pass()
 		return ErrClosed
 	}
-	f.run(t, body, &err, nil)
+	f.run(t, body, &err, nil, timing)
 	return err
 }
 
-// leave ends a coroutine's last turn.
-func (l *Loop) leave(f *coroutine) {
+// leave ends a coroutine's last turn, and copies its scope's times to timing unless that is nil.
+func (l *Loop) leave(f *coroutine, timing *Timing) {
 	l.retire(f)
 	l.endTurn(f)
+	if timing != nil {
+		*timing = f.scope.timing
+	}
 	l.traceEnd(f)
 	if l.pass() && f.borrowed {
 		// The new holder is next in line on this goroutine's processor. Let it

@@ -9,29 +9,31 @@ import (
 
 // A coroutine is the goroutine behind a task. Users see only the [Task], which
 // closures capture and pass around, and which so says nothing of who is running.
+//
+// One is part of every request, so it has only what a task needs that never waits.
 type coroutine struct {
-	scope    *Scope
-	task     *Task           // what its function is given; nil if the goroutine is borrowed
-	waiting  *waiter         // its present await
-	id       int64           // the goroutine's; written before its first turn
-	wake     chan struct{}   // made when it first has to wait
-	start    func()          // runs the task; nil once its goroutine exists
-	outside  context.Context // has the profiler labels that it carries between turns
-	extra    *coroutineExtra
-	claimed  atomic.Bool // a queued caller of Do either gets its first turn or gives up
-	borrowed bool        // the goroutine belongs to a caller of Do or Scope.Run
-	queued   bool        // it is borrowed, and queued for its first turn
-	ended    bool
+	scope *Scope
+	id    int64           // the goroutine's; written before its first turn
+	extra *coroutineExtra // nil until it is needed
 
+	borrowed  bool // the goroutine belongs to a caller of Do or Scope.Run
+	queued    bool // it is borrowed, and queued for its first turn
+	ended     bool
 	runsOn    bool // its awaits outlast the ordinary end of their context
 	holds     bool // it holds its task's lifetime itself, having no promise to do so
 	cancelled bool // it was given up on, and its scope has ended
 }
 
-// coroutineExtra holds what few coroutines need, so that a plain request stays small.
+// coroutineExtra is the rest of a coroutine that has its own goroutine, or has had to wait.
 type coroutineExtra struct {
-	onSuspend func()  // called once, when the task first awaits
-	failed    []*cell // promises that it made, failed and not yet observed
+	task      *Task           // what its function is given; nil if the goroutine is borrowed
+	start     func()          // runs the task; nil once its goroutine exists
+	wake      chan struct{}   // made when it first has to wait
+	waiting   *waiter         // its present await
+	outside   context.Context // has the profiler labels that it carries between turns; nil for none
+	onSuspend func()          // called once, when the task first awaits
+	failed    []*cell         // promises that it made, failed and not yet observed
+	claimed   atomic.Bool     // a queued caller of Do either gets its first turn or gives up
 }
 
 func (f *coroutine) extras() *coroutineExtra {
@@ -44,11 +46,16 @@ func (f *coroutine) extras() *coroutineExtra {
 // newCoroutine prepares a task that gets a goroutine at its first turn. Its last
 // turn ends with a call to done.
 func newCoroutine(c Context, body func(*Task) error, done func(error)) *coroutine {
-	f := &coroutine{scope: c.task().scope, task: child(c), outside: context.Background()}
-	f.start = func() {
+	both := &struct {
+		coroutine coroutine
+		extra     coroutineExtra
+	}{coroutine{scope: c.task().scope}, coroutineExtra{task: child(c)}}
+	f := &both.coroutine
+	f.extra = &both.extra
+	f.extra.start = func() {
 		f.id = goid.Get()
 		var err error
-		f.run(f.task, body, &err, done)
+		f.run(f.extra.task, body, &err, done, nil)
 	}
 	return f
 }
@@ -60,41 +67,55 @@ func newCallback(c Context, f func(*Task)) *coroutine {
 
 // runOn makes a new coroutine last beyond the ordinary end of its context.
 func (f *coroutine) runOn() *coroutine {
-	f.task, f.runsOn, f.holds = forWork(f.task), true, true
-	f.task.lifetime().hold()
+	f.extra.task, f.runsOn, f.holds = forWork(f.extra.task), true, true
+	f.extra.task.lifetime().hold()
 	return f
 }
 
 // settles makes a new coroutine the work behind p, which holds the lifetime for it.
 func (f *coroutine) settles(p *cell) *coroutine {
-	f.task, f.runsOn, p.task = forWork(f.task), true, f
+	f.extra.task, f.runsOn, p.task = forWork(f.extra.task), true, f
 	return f
 }
 
 // adopt binds f to the calling goroutine.
 func (f *coroutine) adopt(outside context.Context) {
-	f.id, f.borrowed, f.outside = goid.Get(), true, outside
+	f.id, f.borrowed = goid.Get(), true
+	if outside != context.Background() {
+		f.extras().outside = outside
+	}
 }
+
+// outsideLabels has the profiler labels that f carries between turns.
+func (f *coroutine) outsideLabels() context.Context {
+	if f.extra == nil || f.extra.outside == nil {
+		return context.Background()
+	}
+	return f.extra.outside
+}
+
+// hasWaited reports whether f has ever had to wait for the baton.
+func (f *coroutine) hasWaited() bool { return f.extra != nil && f.extra.wake != nil }
 
 // grant hands f the baton, unless f has stopped waiting for it.
 func (f *coroutine) grant() bool {
 	switch {
-	case f.start != nil:
-		start := f.start
-		f.start = nil
+	case f.extra.start != nil:
+		start := f.extra.start
+		f.extra.start = nil
 		go start()
 		return true
-	case f.queued && f.claimed.Swap(true):
+	case f.queued && f.extra.claimed.Swap(true):
 		return false
 	}
-	f.wake <- struct{}{}
+	f.extra.wake <- struct{}{}
 	return true
 }
 
 // prepareWake must be called before f is put where it can be granted the baton.
 func (f *coroutine) prepareWake() {
-	if f.wake == nil {
-		f.wake = make(chan struct{}, 1)
+	if f.extras().wake == nil {
+		f.extra.wake = make(chan struct{}, 1)
 	}
 }
 
@@ -106,16 +127,16 @@ func (f *coroutine) awaitFirstTurn(ctx context.Context) error {
 	since := l.now()
 	l.post(turn{coroutine: f})
 	if done := ctx.Done(); done == nil {
-		<-f.wake
+		<-f.extra.wake
 	} else {
 		select {
-		case <-f.wake:
+		case <-f.extra.wake:
 		case <-done:
-			if !f.claimed.Swap(true) {
+			if !f.extra.claimed.Swap(true) {
 				l.withdraw(f, since)
 				return cancellation(ctx)
 			}
-			<-f.wake
+			<-f.extra.wake
 		}
 	}
 	f.queued = false
@@ -130,7 +151,7 @@ func (f *coroutine) awaitFirstTurn(ctx context.Context) error {
 // run runs a whole task on a goroutine that has just got the baton, and gives
 // the baton up however the task ends. The watchdog knows a task's stack by this
 // frame.
-func (f *coroutine) run(t *Task, body func(*Task) error, err *error, done func(error)) {
+func (f *coroutine) run(t *Task, body func(*Task) error, err *error, done func(error), timing *Timing) {
 	l := t.loop()
 	l.beginTurn(f)
 	returned := false
@@ -144,7 +165,7 @@ func (f *coroutine) run(t *Task, body func(*Task) error, err *error, done func(e
 		if f.holds {
 			t.lifetime().release()
 		}
-		l.leave(f)
+		l.leave(f, timing)
 	}()
 	*err = body(t)
 	returned = true
@@ -158,7 +179,7 @@ func (f *coroutine) call(callee *coroutine) {
 	l.endTurn(f)
 	l.traceCalling(f)
 	callee.grant()
-	<-f.wake
+	<-f.extra.wake
 	l.beginTurn(f)
 }
 

@@ -112,7 +112,7 @@ func (life *lifetime) cancelGivenUp() {
 // cancel fails f's present await and its later ones, except those that are detached.
 func (f *coroutine) cancel() {
 	f.cancelled = true
-	if w := f.waiting; w != nil {
+	if w := f.extra.waiting; w != nil {
 		if c, ok := w.ctx.(Context); ok && !c.task().detached {
 			w.resume()
 		}

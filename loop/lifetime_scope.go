@@ -54,8 +54,12 @@ func (s *Scope) Open(label *Label, origin Origin) Context {
 // Run waits for a turn and runs f as the scope's first task, on the calling
 // goroutine, which must be off the loop. Call it at most once; [Loop.Do] with
 // the scope's context runs further tasks.
-func (s *Scope) Run(f func(*Task) error) error {
-	return s.label.loop.enter(&s.coroutine, &s.task, context.Background(), f)
+func (s *Scope) Run(f func(*Task) error) error { return s.RunTimed(f, nil) }
+
+// RunTimed is [Scope.Run] that also sets timing, on the loop, to the scope's times as of the task's
+// end. It saves the reading of the clock that [Scope.Timing] needs.
+func (s *Scope) RunTimed(f func(*Task) error, timing *Timing) error {
+	return s.label.loop.enter(&s.coroutine, &s.task, context.Background(), f, timing)
 }
 
 // End is the ordinary end of the scope, with a cause for its context, or nil. Jobs, async tasks and
@@ -101,7 +105,7 @@ func (s *Scope) Leave(f func()) {
 		l.mu.Lock()
 		l.offloaded--
 		l.postAndUnlock(turn{coroutine: self})
-		<-self.wake
+		<-self.extra.wake
 		l.beginTurn(self)
 	}()
 	f()

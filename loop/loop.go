@@ -106,7 +106,7 @@ func (l *Loop) Do(ctx context.Context, f func(*Task) error) error {
 	}
 	if c, ok := ctx.(Context); ok && Of(c) == l {
 		t := child(c)
-		return l.enter(&coroutine{scope: t.scope}, t, ctx, f)
+		return l.enter(&coroutine{scope: t.scope}, t, ctx, f, nil)
 	}
 
 	life := newLifetime(l, l.life, ctx)
@@ -119,7 +119,7 @@ func (l *Loop) Do(ctx context.Context, f func(*Task) error) error {
 	s.task.ctx = life.public
 	defer s.End(nil)
 	defer context.AfterFunc(ctx, func() { life.abort(context.Cause(ctx)) })()
-	return l.enter(&s.coroutine, &s.task, ctx, f)
+	return l.enter(&s.coroutine, &s.task, ctx, f, nil)
 }
 
 // Post queues f as a task that shares c's lifetime, and returns without waiting

@@ -55,7 +55,7 @@ func (l *Loop) beginTurn(f *coroutine) {
 	} else {
 		m.laterTurns.Add(1)
 		m.laterBegan.Store(int64(now))
-		if resumed := f.wake != nil; resumed && now-began >= l.watchdog.threshold/4 {
+		if f.hasWaited() && now-began >= l.watchdog.threshold/4 {
 			s.label.sampleStack(began)
 		}
 	}
@@ -77,7 +77,7 @@ func (l *Loop) beginTurn(f *coroutine) {
 // endTurn is the last thing that a coroutine does before it hands the baton on.
 func (l *Loop) endTurn(f *coroutine) {
 	m, s := &l.meter, f.scope
-	pprof.SetGoroutineLabels(f.outside)
+	pprof.SetGoroutineLabels(f.outsideLabels())
 
 	m.clock = l.now()
 	took := m.clock - m.turnBegan

@@ -19,6 +19,8 @@ type Label struct {
 	name    string
 	profile context.Context
 
+	_ [64]byte // every task reads what is above before its turn, and writes what is below
+
 	turns, time, longest, stalls atomic.Int64
 
 	shownTime time.Duration // as meter.shownBusy

@@ -100,7 +100,7 @@ func (w *waiter) resume() {
 func (w *waiter) suspend() {
 	f := w.coroutine
 	l := f.scope.label.loop
-	if f.extra != nil && f.extra.onSuspend != nil {
+	if f.extra.onSuspend != nil {
 		hook := f.extra.onSuspend
 		f.extra.onSuspend = nil
 		hook()
@@ -109,20 +109,20 @@ func (w *waiter) suspend() {
 	l.suspended[w] = struct{}{}
 	l.mu.Unlock()
 
-	f.waiting = w
+	f.extra.waiting = w
 	l.endTurn(f)
 	l.traceTurnEnd(f, PlaceAwaiting)
 	l.pass()
 	select {
-	case <-f.wake:
+	case <-f.extra.wake:
 	case <-w.done:
 		if !w.claimed.Swap(true) {
 			l.post(turn{coroutine: f})
 		}
-		<-f.wake
+		<-f.extra.wake
 	}
 	l.beginTurn(f)
-	f.waiting = nil
+	f.extra.waiting = nil
 
 	l.mu.Lock()
 	delete(l.suspended, w)
