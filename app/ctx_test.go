@@ -104,3 +104,36 @@ func TestCtxOnEndRunsInReverseWithTheResult(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+// The connection reuses its response and its watch, so an earlier request must not reach them.
+func TestAKeptCtxCannotTouchItsConnectionsNextRequest(t *testing.T) {
+	wireBubble(t, "from the handler and from another task", func(t *testing.T) {
+		var first *app.Ctx
+		var timing loop.Timing
+		a := mutedApp()
+		a.Get("/first", func(c *app.Ctx) error {
+			first = c
+			c.SetHeader("X-Secret", "first")
+			return errors.Join(loop.Sleep(c, time.Second), c.Text(200, "first"))
+		})
+		a.Get("/second", func(c *app.Ctx) error {
+			meddle := func(*loop.Task) error {
+				first.SetHeader("X-Secret", "late")
+				timing = first.Timing()
+				if err := first.Text(500, "late"); !errors.Is(err, app.ErrEnded) || first.Response().Status != 0 {
+					t.Errorf("a late answer gave %v, and saw %+v", err, first.Response())
+				}
+				return nil
+			}
+			return errors.Join(c.Text(201, "second"), meddle(nil), loop.Go(c, meddle).Err(c))
+		})
+		w := wireMemory(t, apptest.Start(t, a))
+		w.send(wireGet("/first")).want(200, "first")
+		if header := w.send(wireGet("/second")).want(201, "second"); header.Get("X-Secret") != "" {
+			t.Errorf("the second response has %v", header)
+		}
+		if timing.Awaiting != time.Second || first.Path() != "/first" {
+			t.Errorf("the first request now shows %s and %+v", first.Path(), timing)
+		}
+	})
+}
