@@ -44,11 +44,6 @@ type Response struct {
 // included, is a Response and not an error. An error names the method and the host,
 // but never the URL's credentials, path or query. Loop only.
 //
-// It follows up to 10 redirects. One that would change the method or drop the body
-// (except a 303), take a write or a body to another origin, or lead from https to http
-// is not followed, and is the Response. Of Header, only Accept, Content-Type,
-// User-Agent and the like go to another origin.
-//
 // It follows up to 10 redirects, and returns one that it does not follow as the response. It never goes from https to http.
 // For a request that is not a GET or HEAD without a body, it does not follow 301 or 302, follows 303 with a GET, and follows
 // 307 and 308 only within the same origin. A redirect to another origin carries only Accept, Accept-Encoding, Accept-Language,

@@ -58,7 +58,7 @@ func choose(workers, procs, cores int, explicit bool, quota float64) Plan {
 		plan.Workers = max(min(int(math.Floor(quota)), procs)-1, 1)
 	case explicit || procs != cores:
 		plan.Limit = "GOMAXPROCS is set"
-		plan.Workers = max(procs-1, 1)
+		plan.Workers = max(min(procs-1, cores), 1)
 	}
 	if workers > 0 {
 		plan.Workers = workers

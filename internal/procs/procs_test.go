@@ -16,6 +16,7 @@ func TestChoose(t *testing.T) {
 		"a free machine gets a worker per core": {procs: 8, cores: 8, workers: 8},
 		"a number that was asked for stands":    {asked: 3, procs: 8, cores: 8, workers: 3},
 		"GOMAXPROCS in the environment":         {procs: 8, cores: 8, explicit: true, workers: 7, limited: true},
+		"GOMAXPROCS above the cores":            {procs: 8, cores: 2, explicit: true, workers: 2, limited: true},
 		"GOMAXPROCS set in code":                {procs: 4, cores: 8, workers: 3, limited: true},
 		"a quota":                               {procs: 5, cores: 8, quota: 4.5, workers: 3, limited: true},
 		"a quota that the runtime rounds away":  {procs: 2, cores: 2, quota: 0.5, workers: 1, limited: true},
