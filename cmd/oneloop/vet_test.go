@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-const vetCases = "internal/vet/testdata/"
+const vetCases = "./internal/vet/testdata/"
 
 func TestVetExitCodes(t *testing.T) {
 	t.Parallel()
