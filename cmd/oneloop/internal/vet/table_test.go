@@ -108,7 +108,7 @@ func TestTablesMatchTheCode(t *testing.T) {
 				}
 			}
 		}
-		if inFramework(p.PkgPath) {
+		if inFramework(p.PkgPath) && !strings.Contains(p.PkgPath, "/internal/") { // which no program can call
 			docs := comments(t, p)
 			for name, fn := range functions {
 				checkClassified(t, fn, docs[name])
