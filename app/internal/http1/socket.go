@@ -16,6 +16,7 @@ import (
 type socket struct {
 	net.Conn
 	config *Config
+	opened time.Time
 
 	// The connection's goroutine owns these.
 	phase    phase
@@ -66,10 +67,14 @@ const (
 var longAgo = time.Unix(1, 0)
 
 func (s *socket) init(raw net.Conn, config *Config) {
-	s.Conn, s.config, s.lastRead = raw, config, time.Now()
+	s.Conn, s.config, s.opened = raw, config, time.Now()
+	s.lastRead = s.opened
 	s.grace = idleGrace
 	s.expectRequest(config.ReadTimeout)
 }
+
+// now reads only the monotonic clock, where time.Now reads two.
+func (s *socket) now() time.Time { return s.opened.Add(time.Since(s.opened)) }
 
 // expectRequest allows the given time for all the reads up to a request's first byte, of which TLS can need many.
 func (s *socket) expectRequest(within time.Duration) {
@@ -106,7 +111,7 @@ func (s *socket) requirePace() { s.phase = inPacedBody }
 func (s *socket) mute() { s.writeErr = ErrClosing }
 
 func (s *socket) Read(p []byte) (int, error) {
-	began := time.Now()
+	began := s.now()
 	if s.phase <= beforeBody {
 		if s.phaseBy.IsZero() {
 			s.phaseBy = began.Add(s.most)
@@ -118,7 +123,7 @@ func (s *socket) Read(p []byte) (int, error) {
 	}
 	s.armRead(began)
 	n, err := s.Conn.Read(p)
-	s.lastRead, s.timedOut = time.Now(), err != nil && errors.Is(err, os.ErrDeadlineExceeded)
+	s.lastRead, s.timedOut = s.now(), err != nil && errors.Is(err, os.ErrDeadlineExceeded)
 	waited := s.lastRead.Sub(began)
 	// A request that came just in time is served, but an evicted body's room has been promised.
 	if s.evicted = s.reads.end(waited, n) && (s.timedOut || s.phase > inHead); s.evicted {
@@ -248,7 +253,7 @@ func (s *socket) Write(p []byte) (written int, err error) {
 }
 
 func (s *socket) writeWithin(allowed time.Duration, p []byte) (int, error) {
-	began := time.Now()
+	began := s.now()
 	if by, move := deadline(s.writeBy, began, allowed); move {
 		s.writeBy = by
 		_ = s.Conn.SetWriteDeadline(by) // fails only on a closed socket, as the write then will
