@@ -78,6 +78,16 @@ func (a *App) Loop() *loop.Loop { return a.loop }
 
 // Log returns the app's logger. Writing to it never blocks the loop, except for a fatal line. Off
 // the loop, a line that may be the process's last waits up to a second.
+//
+// Lines wait in a backlog of 4 MiB, with 1 MiB more for warnings and errors. Stats.DroppedLogs also counts
+// lines that the output refused. Before and after serving, and for Panic off the loop, a line waits up to
+// a second for the output. Fatal writes the backlog before it exits. Under Run, a closed log pipe does not
+// end the process.
+//
+// The error of a failure is cut to 4 KiB, and these become "xxxxx" in it: the password in a URL; the value
+// after password=, passwd=, pwd=, secret=, token=, key=, signature= or sig=; a JSON string whose name ends
+// in one of the first six of those words; and Bearer or "Authorization: Basic" credentials of eight
+// characters or more.
 func (a *App) Log() *zerolog.Logger { return &a.log }
 
 // Config returns the settings in force, with defaults filled in. CPUWorkers stays zero

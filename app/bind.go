@@ -27,6 +27,16 @@ const smallBody = 8 << 10
 //
 // The value may take 32 times the body's length in memory, and 16 MiB more; past that the
 // error is a 413. It counts against [Config.MaxBuffered] until the request and its background work end.
+//
+// It accepts application/json, text/json and any +json type, and converts a declared charset; an unknown
+// charset gets 415. It also accepts no Content-Type, text/plain and the URL-encoded type that curl -d
+// sends, unless the request has an Origin header, since any site can make a browser send those. Other
+// types get 415.
+//
+// A member that is null counts as left out. In an array or a map, null gets 400 unless the item can hold
+// it. Only a value or form over 64 KiB counts against MaxBuffered, and for at most half of it; past that
+// limit the answer is 503. On a typed route, a max rule on a slice or map gets 422 before the remaining
+// items are decoded.
 func Bind[T any](c *Ctx) (T, error) {
 	return parseBody(c, "app.Bind", func() (v T, err error) {
 		err = c.req.decodeJSON(&v)

@@ -28,6 +28,9 @@ type Config struct {
 	TLSKey  string `env:"TLS_KEY"`
 	// TLS also turns HTTPS on, for certificates that are not in files or for client
 	// authentication.
+	//
+	// The app speaks HTTP/1.1 and 1.0, and removes "h2" from NextProtos. Plain HTTP sent to a TLS port gets a
+	// 400 that says so.
 	TLS *tls.Config
 
 	// MaxBody limits a request body, also after decompression, unless its route has
@@ -35,15 +38,33 @@ type Config struct {
 	MaxBody Size `env:"MAX_BODY"`
 	// MaxHeader limits the request line and headers together. More gets 431. Zero
 	// means 16 KiB.
+	//
+	// It may be from 1 KiB to 1 MiB. Each open connection has a buffer of this size.
 	MaxHeader Size `env:"MAX_HEADER"`
 	// MaxBuffered limits the bodies of all requests in flight together, and the values
 	// decoded from them. More gets 503, unless the body is 16 KiB or less and its value
 	// 64 KiB or less. Zero means 256 MiB.
+	//
+	// A body counts as its bytes arrive, whatever length was declared. A body that is larger than this, and
+	// that its route allows, is admitted if it is alone.
 	MaxBuffered Size `env:"MAX_BUFFERED"`
 	// MaxUnsent limits the responses over 16 KiB that wait to be sent, together. More gets
 	// 503, or 507 if the request may have changed something. Zero means 256 MiB.
+	//
+	// Text and Bytes count a response before they copy it, and JSON and JSONOwned once they have encoded it;
+	// without room they return the error. Answers to GET, HEAD, OPTIONS and QUERY may fill seven eighths of
+	// it, or three quarters if they are over 1 MiB. Other methods may fill all of it. A single larger response
+	// is sent if it is alone.
 	MaxUnsent Size `env:"MAX_UNSENT"`
 	// MaxRequests limits the requests in flight. More gets 503. Zero means 10,000.
+	//
+	// A request counts from its headers to its last byte, or until its response starts to stream. Off-loop
+	// routes have a second allowance of the same size. Health checks, metrics and the inspector have their
+	// own.
+	//
+	// When this, MaxStreams, MaxBuffered or MaxUnsent is full, slow clients with large or streamed bodies are
+	// dropped. A request that needed their memory goes on at once. One that needed their slot gets 503, and
+	// finds it free on its retry.
 	MaxRequests int `env:"MAX_REQUESTS"`
 	// MaxStreams limits the requests whose response or body is streaming. More get 503.
 	// Subscribers to events are limited by their hub instead. Zero means 1,000.
@@ -54,6 +75,16 @@ type Config struct {
 	// MaxConnections is how many connections may be open before idle and slow ones are
 	// closed. That also happens at three quarters of the process's file descriptors. Zero
 	// means 50,000.
+	//
+	// Under a descriptor limit below 512, 128 descriptors are left spare, and below 256, half. Connections
+	// with no request in flight are closed first, the longest idle first, after at least 100 ms; that includes
+	// those that have sent only part of their headers. Then slow clients are cut off, and then each response
+	// closes its connection. Once half of the spare descriptors are gone too, new connections get 503, except
+	// for requests with no body and no turn on the loop, such as /healthz.
+	//
+	// If something else uses up the descriptors, connections are closed in the same way, and new ones wait in
+	// the kernel's queue. The app tries to accept again after 5 ms, doubling to 250 ms. Only a closed or
+	// broken listener ends Run.
 	MaxConnections int `env:"MAX_CONNECTIONS"`
 
 	// ReadTimeout is the time allowed for a request's headers, and for any pause in its

@@ -13,6 +13,11 @@ const envPrefix = "ONELOOP_"
 
 // ConfigFromEnv reads the ONELOOP_ variables. One that is unset or empty leaves its
 // field zero. The error names every variable with a bad value, and what it accepts.
+//
+// Spaces, a Windows line ending and one pair of quotes around a value are removed, since env files often
+// leave them. Other ONELOOP_ variables are ignored. In a size, letter case does not matter; K, Ki and KiB
+// are 1,024 and kB is 1,000, and likewise for M and G. Separators, as in 4,096 or 4.096, and negative
+// values are refused.
 func ConfigFromEnv() (Config, error) {
 	variables := env.ToMap(os.Environ())
 	for name, value := range variables {

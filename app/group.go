@@ -65,6 +65,10 @@ func (g *Group) With(middleware ...Middleware) *Group { return g.Group("", middl
 // In a pattern, {name} matches one path segment, and a final {name...} the rest of the
 // path. A trailing slash counts, and in a group "" is the prefix itself. Where two
 // routes match a request, the more specific gets it; if neither is, Handle panics.
+//
+// A path is split at its slashes and then decoded, so /users/{id} matches /users/a%2Fb. It is never
+// cleaned or redirected: one with a "." or ".." segment, a bad escape, a NUL or invalid UTF-8 gets 400.
+// "OPTIONS *" gets a bare 204.
 func (g *Group) Handle(method, pattern string, handler Handler, opts ...RouteOption) {
 	g.app.mustBeSettingUp("Handle")
 	r, err := newRoute(g, method, g.prefix+pattern, handler, opts)

@@ -51,6 +51,8 @@ func (c *Ctx) Param(name string) string {
 func (c *Ctx) RawQuery() string { return strings.Clone(c.req.head.Query()) }
 
 // Query returns the first value of a query parameter, or "".
+//
+// A ";" or a stray "%" in the query stands for itself.
 func (c *Ctx) Query(name string) string {
 	for n, value := range pairs(c.req.head.Query()) {
 		if n == name {

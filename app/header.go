@@ -12,6 +12,8 @@ import (
 // SetHeader sets a response header, replacing any of that name. An empty value removes
 // it. Control characters in the value become spaces, so it cannot forge another header.
 // A Content-Type set here overrides the one that comes with the body.
+//
+// Content-Length, Transfer-Encoding and Trailer are ignored.
 func (c *Ctx) SetHeader(name, value string) {
 	if c.req.writable("SetHeader") {
 		c.req.conn.res.setHeader(name, value)

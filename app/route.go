@@ -93,6 +93,11 @@ func RequireMiddleware(reason string) RouteOption {
 // goes away. By default GET and HEAD requests and streamed responses are, and others run on,
 // so that a write never stops halfway because a tab was closed. A client that closes only
 // its sending side counts as gone.
+//
+// The socket is watched from 10 ms after the request first depends on its cancellation, as when it awaits.
+// On Linux that also works over TLS and behind pipelined requests. A client that vanishes without closing
+// is not noticed at once. If a listener's connections are not a syscall.Conn, a disconnect is noticed only
+// when a write fails.
 func CancelOnDisconnect(cancel bool) RouteOption {
 	return func(r *route) {
 		if r.disconnect = runOn; cancel {

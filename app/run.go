@@ -63,6 +63,14 @@ func (a *App) Run(ctx context.Context) error {
 // that went well and in time.
 //
 // Serve changes nothing about the process. Most programs call [App.Run].
+//
+// At shutdown, idle and silent connections get 50 ms, cancelled work gets 1 s to unwind, and the log gets
+// 2 s to be written.
+//
+// A request whose end a proxy could see differently is refused, and its connection closed. Any
+// Transfer-Encoding but a single "chunked" in HTTP/1.1 gets 501. These get 400: Content-Length twice, with
+// Transfer-Encoding, or folded over lines; a header line that does not end with CRLF; and a malformed
+// chunk.
 func (a *App) Serve(ctx context.Context, ln net.Listener) error {
 	return a.serve(ctx, ln, workers.Options{Workers: a.config.CPUWorkers})
 }
