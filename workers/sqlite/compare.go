@@ -18,7 +18,7 @@ func compareInstants(query string, args []driver.NamedValue) string {
 	}
 	tokens, _ := parse(query, 0)
 	(&placeholders{args: args, named: map[string]bool{}}).mark(tokens)
-	if !rewrite(tokens) {
+	if tokens = foldWrapped(tokens); !rewrite(tokens) {
 		return query
 	}
 	return join(tokens...)
@@ -64,7 +64,29 @@ func (p *placeholders) mark(tokens []token) {
 	}
 }
 
+// foldWrapped makes one token of each operand whose value is just a time argument: ($1), and
+// coalesce($1, x), by which a query makes a filter optional. A time is never null.
+func foldWrapped(tokens []token) []token {
+	folded := make([]token, 0, len(tokens))
+	for i, t := range tokens {
+		t.inner = foldWrapped(t.inner)
+		switch last := len(folded) - 1; {
+		case len(t.inner) == 0 || !t.inner[0].time:
+		case is(tokens, i-1, "coalesce", "ifnull") && is(t.inner, 1, ","):
+			t = token{space: folded[last].space, text: folded[last].text + join(t), time: true}
+			folded = folded[:last]
+		case is(t.inner, 1, ")") && (i == 0 || is(tokens, i-1, beforeOperand...)):
+			t = token{text: join(t), time: true}
+		}
+		folded = append(folded, t)
+	}
+	return folded
+}
+
 var (
+	// beforeOperand are words after which parentheses hold an operand, and not a list or a call's arguments.
+	beforeOperand = []string{"=", "==", "<>", "!=", "<", "<=", ">", ">=", "is", "not", "between", "and", "or", "where", "on", "having", "when"}
+
 	orderings = []string{"<", "<=", ">", ">="}
 	// tighter are the operators that take an operand from a comparison.
 	tighter = []string{"||", "->", "->>", "*", "/", "%", "+", "-", "&", "|", "~", "<<", ">>", "collate", "escape", "."}

@@ -25,7 +25,11 @@ func events(t *testing.T) *sql.DB {
 func TestTimesMatchInAnySyntax(t *testing.T) {
 	db := events(t)
 	for where, args := range map[string][]any{
-		"at=$1":                                           {noon},
+		"at=$1":                                 {noon},
+		"at = coalesce($1, at)":                 {noon},
+		"at >= ifnull(?, at) and id < ?":        {noon, 9},
+		"coalesce(?, at) = at and (at) = ((?))": {noon, noon},
+		"($1) <= at and id in (select (id) from events where at in ($1))": {noon},
 		"at == ?":                                         {&noon},
 		"id > ? and ? = events.at and id < ?":             {0, sql.NullTime{Time: noon, Valid: true}, 9},
 		"id > ?2 and at = ?1 and id < ?":                  {noon, 0, 9},
@@ -82,7 +86,7 @@ func TestComparingTimesUsesAnIndex(t *testing.T) {
 
 // A query that SQLite refuses with text for its argument is refused with a time, and the reverse.
 func FuzzTimeArgumentKeepsSyntax(f *testing.F) {
-	for _, seed := range []string{"1 = $1", "$1 =", "(1, 2) > ($1, )", "$1 between", "1 is distinct", "'open = $1", "$1 = a.", "((((", "1 in ($1,", ") = $1"} {
+	for _, seed := range []string{"1 = $1", "$1 =", "(1, 2) > ($1, )", "$1 between", "1 is distinct", "'open = $1", "$1 = a.", "((((", "1 in ($1,", "1 = coalesce($1,", "1 = ($1)(1)", ") = $1"} {
 		f.Add(seed)
 	}
 	db := sqltest.SQLite(f)

@@ -45,7 +45,8 @@ var settings = url.Values{
 // A time argument is stored as "2024-01-02 03:04:05.5+00:00", while current_timestamp and datetime()
 // write no zone. Comparisons are rewritten to hold for both forms, and still use an index. That covers =, <
 // and the other operators, between, in ($1, $2) and (at, id) > ($1, $2). Text in UTC with a T and a Z also
-// matches = and in.
+// matches = and in. The argument may be in parentheses, or come first in coalesce or ifnull. In any other
+// expression it is text, so wrap both sides in unixepoch.
 //
 // Transactions are immediate, and double quotes never make a string. Each connection keeps its last 128
 // statements prepared. Reads never wait for a writer. Up to one runs for each CPU worker, or two if that is more;
