@@ -8,7 +8,10 @@ import (
 	"io"
 	"iter"
 	"os"
+	"runtime"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/oneloop-go/oneloop/internal/snapshot"
 	"github.com/oneloop-go/oneloop/loop"
@@ -20,7 +23,8 @@ import (
 // sender. Loop only.
 //
 // The sequence that it returns reads that file, so range over it in a job, as often as you like.
-// An error is its last item.
+// An error is its last item. A job started with [loop.Detach] can range over it once after c has
+// ended. So a file that nobody has read is kept until the sequence is garbage collected.
 //
 // Each row comes back as the source gave it, whatever its type. It is a deep copy of the row's
 // memory, unexported fields included; tags and marshaling methods play no part. There are two
@@ -34,18 +38,20 @@ import (
 func Spool[T any](c loop.Context, rows Source[T]) (iter.Seq2[T, error], error) {
 	loop.MustHold(c, "streaming.Spool")
 	// A task's context, unlike c, lasts as long as a job that its handler does not await.
-	file, err := loop.Async(c, func(t *loop.Task) (*os.File, error) {
-		return workers.IO(t, func(context.Context) (*os.File, error) { return tempFile(t) }).Await(t)
+	file, err := loop.Async(c, func(t *loop.Task) (*spoolFile, error) {
+		return workers.IO(t, func(context.Context) (*spoolFile, error) { return newSpoolFile(t) }).Await(t)
 	}).Await(c)
 	if err != nil {
 		return nil, err
 	}
 	codec := new(snapshot.Codec)
-	size, err := snapshots(loop.Of(c), codec, rows).Copy(c, file).Await(c)
+	size, err := snapshots(loop.Of(c), codec, rows).Copy(c, file.File).Await(c)
 	if err != nil {
+		go file.use()() // nobody will read it, and closing it may block
 		return nil, err
 	}
 	return func(yield func(T, error) bool) {
+		defer file.use()()
 		in := bufio.NewReaderSize(io.NewSectionReader(file, 0, size), readSize)
 		var data []byte
 		var row, zero T
@@ -94,19 +100,44 @@ func readSnapshot(in io.Reader, buf []byte) ([]byte, error) {
 	return buf, err
 }
 
-// tempFile makes a file that lasts until ctx ends. Except on Windows it has no name, so not even a
-// crash leaves it behind.
-func tempFile(ctx context.Context) (*os.File, error) {
+// A spoolFile is closed once its context has ended, it has been used, and no use is under way.
+type spoolFile struct {
+	*os.File
+	holds atomic.Int64 // one for the context, one until the first use, and one for each use
+	used  atomic.Bool
+	close func()
+}
+
+// newSpoolFile makes a temporary file. Except on Windows it has no name, so not even a crash leaves
+// it behind.
+func newSpoolFile(ctx context.Context) (*spoolFile, error) {
 	file, err := os.CreateTemp("", "oneloop-spool-")
 	if err != nil {
 		return nil, err
 	}
 	named := os.Remove(file.Name()) != nil
-	context.AfterFunc(ctx, func() {
+	f := &spoolFile{File: file, close: sync.OnceFunc(func() {
 		_ = file.Close()
 		if named {
 			_ = os.Remove(file.Name())
 		}
-	})
-	return file, nil
+	})}
+	f.holds.Store(2)
+	runtime.AddCleanup(f, func(closeFile func()) { closeFile() }, f.close)
+	context.AfterFunc(ctx, f.release)
+	return f, nil
+}
+
+// use keeps the file open until done is called.
+func (f *spoolFile) use() (done func()) {
+	if f.used.Swap(true) { // the first use takes over the hold that was kept for it
+		f.holds.Add(1)
+	}
+	return f.release
+}
+
+func (f *spoolFile) release() {
+	if f.holds.Add(-1) == 0 {
+		f.close()
+	}
 }

@@ -95,3 +95,41 @@ func TestSpoolLastsForAJobThatIsNotAwaited(t *testing.T) {
 		}
 	})
 }
+
+func TestSpoolLastsForADetachedJob(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ended, done := make(chan struct{}), make(chan struct{})
+		a := app.New(app.Config{LogOutput: io.Discard})
+		a.Post("/", func(c *app.Ctx) error {
+			rows, err := streaming.Spool(c, sourceOf(1, 2, 3))
+			if err != nil {
+				return err
+			}
+			context.AfterFunc(c, func() { close(ended) })
+			workers.DoIO(loop.Detach(c), func(context.Context) error {
+				defer close(done)
+				<-ended
+				synctest.Wait() // for whatever else follows the request's end
+				var got []int
+				var row int
+				var err error
+				for row, err = range rows {
+					got = append(got, row)
+				}
+				if err != nil || !slices.Equal(got, []int{1, 2, 3}) {
+					t.Errorf("got %v, %v", got, err)
+				}
+				for _, err = range rows {
+					break
+				}
+				if !errors.Is(err, os.ErrClosed) {
+					t.Errorf("the file outlasted its last reader: %v", err)
+				}
+				return nil
+			})
+			return nil
+		})
+		apptest.Start(t, a).Post("/", nil)
+		<-done
+	})
+}
