@@ -51,6 +51,9 @@ type watch struct {
 	mu       sync.Mutex
 	listener Listener
 	hangUps  bool
+	id       uint64      // of the exchange that has the listener
+	armed    bool        // timer is set for this exchange
+	timer    *time.Timer // starts the watcher; kept for the connection's later exchanges
 	watcher  *watcher
 }
 
@@ -76,10 +79,27 @@ func (w *watch) bodyRead() {
 
 // startIfReady needs w.mu.
 func (w *watch) startIfReady(state uint64) {
-	if w.hangUps && state&watchAwaitsBody == 0 && w.watcher == nil {
-		w.watcher = &watcher{watch: w, id: state >> watchFlagBits, listener: w.listener, quit: make(chan struct{}), done: make(chan struct{})}
-		w.watcher.timer = time.AfterFunc(watchAfter, w.watcher.run)
+	if !w.hangUps || state&watchAwaitsBody != 0 || w.armed {
+		return
 	}
+	if w.armed, w.id = true, state>>watchFlagBits; w.timer == nil {
+		w.timer = time.AfterFunc(watchAfter, w.runWatcher)
+	} else {
+		w.timer.Reset(watchAfter)
+	}
+}
+
+// runWatcher may have been set off for an earlier exchange, and then only watches this one sooner.
+func (w *watch) runWatcher() {
+	w.mu.Lock()
+	if !w.armed || w.watcher != nil {
+		w.mu.Unlock()
+		return
+	}
+	active := &watcher{watch: w, id: w.id, listener: w.listener, quit: make(chan struct{}), done: make(chan struct{})}
+	w.watcher = active
+	w.mu.Unlock()
+	active.run()
 }
 
 // abort tells the listener, if there is one. Any goroutine may call it.
@@ -99,7 +119,10 @@ func (w *watch) reset(id uint64) {
 	}
 	w.mu.Lock()
 	active := w.watcher
-	w.listener, w.hangUps, w.watcher = nil, false, nil
+	if w.armed {
+		w.timer.Stop()
+	}
+	w.listener, w.hangUps, w.armed, w.watcher = nil, false, false, nil
 	w.mu.Unlock()
 	if active != nil {
 		active.stop()
@@ -111,7 +134,6 @@ type watcher struct {
 	watch      *watch
 	id         uint64
 	listener   Listener
-	timer      *time.Timer
 	quit, done chan struct{}
 }
 
@@ -137,9 +159,6 @@ func (w *watcher) run() {
 }
 
 func (w *watcher) stop() {
-	if w.timer.Stop() {
-		return
-	}
 	s := w.watch.socket
 	s.mu.Lock()
 	close(w.quit)
