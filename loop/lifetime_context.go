@@ -57,6 +57,10 @@ func child(c Context) *Task {
 	return derive(c, c.task().life, c)
 }
 
+// ForWork returns a context like the one that c's jobs get. It is cancelled when c is, but outlasts c's
+// ordinary end for as long as work that was never awaited runs on. Any goroutine may call it.
+func ForWork(c Context) Context { return forWork(c) }
+
 // forWork returns the Task for work that runs on after c's ordinary end.
 func forWork(c Context) *Task {
 	life := c.task().lifetime()

@@ -121,8 +121,9 @@ const progressBacklog = 64
 // call Progress.
 //
 // Call send off the loop. It waits while the loop is 64 messages behind, and drops
-// the message once c has been cancelled.
+// the message once c has been cancelled. Messages from a job that runs on after its request still arrive.
 func Progress[M any](c loop.Context, receive func(*loop.Task, M)) (send func(M)) {
+	c = loop.ForWork(c)
 	room := make(chan struct{}, progressBacklog)
 	return func(message M) {
 		if loop.Of(c).Held() {

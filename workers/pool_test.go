@@ -304,6 +304,25 @@ func TestProgressArrivesOnTheLoopInOrderBeforeTheResult(t *testing.T) {
 	})
 }
 
+func TestProgressArrivesFromAJobThatRunsOn(t *testing.T) {
+	inBubble(t, func(t *testing.T, c *loop.Task, pool *workers.Pool) {
+		request, end := loop.WithTimeout(c, time.Hour)
+		received := 0
+		send := workers.Progress(request, func(*loop.Task, int) { received++ })
+		job := workers.Do(request, pool, func(context.Context) error {
+			<-request.Done()
+			for n := range 500 {
+				send(n)
+			}
+			return nil
+		})
+		end()
+		if err := job.Err(c); err != nil || received != 500 {
+			t.Errorf("%d messages came, %v", received, err)
+		}
+	})
+}
+
 func TestCancellingFreesAJobThatWaitsToSendProgress(t *testing.T) {
 	inBubble(t, func(t *testing.T, c *loop.Task, pool *workers.Pool) {
 		inner, cancel := loop.WithCancel(c)
