@@ -51,7 +51,13 @@ func (r *request) runOnLoop(ctx *Ctx) (err error) {
 	task := func(*loop.Task) error {
 		c.inTask, c.onLoop = true, r
 		defer func() { c.onLoop = nil }()
-		return r.route.inner(ctx)
+		if err := r.route.inner(ctx); err != nil || r.onlyReads() {
+			return err
+		}
+		if refused := loop.Refused(ctx); errors.Is(refused, ErrOverloaded) {
+			return refused // or the client would be told of a write that will never happen
+		}
+		return nil
 	}
 	if _, timed := ctx.Deadline(); timed {
 		err = c.app.loop.Do(ctx, func(t *loop.Task) error { // Do stops waiting for the turn at the deadline

@@ -161,3 +161,28 @@ func TestShutdownHooksFollowBackgroundWork(t *testing.T) {
 		}
 	})
 }
+
+func TestAWriteThatWasRefusedIsNotAcknowledged(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a, gate := app.New(app.Config{IOWorkers: 1, JobBacklog: 1, LogLevel: "off"}), make(chan struct{})
+		defer close(gate)
+		job := func(context.Context) error { <-gate; return nil }
+		write := func(c loop.Context) *loop.Promise[loop.Void] { return workers.DoIO(c, job) }
+		a.Handle("", "/forgets", func(c *app.Ctx) error { write(c); return nil })
+		a.Post("/later", func(c *app.Ctx) error { write(c); return loop.Sleep(c, time.Second) })
+		a.Post("/detached", func(c *app.Ctx) error { write(loop.Detach(c)); return nil })
+		a.Post("/copes", func(c *app.Ctx) error { _ = write(c).Err(c); return nil })
+		client := apptest.Start(t, a)
+		for _, step := range []struct {
+			method, path string
+			want         int
+		}{
+			{"POST", "/forgets", 204}, {"POST", "/forgets", 204}, {"POST", "/forgets", 503}, {"POST", "/later", 503},
+			{"GET", "/forgets", 204}, {"POST", "/detached", 204}, {"POST", "/copes", 204},
+		} {
+			if res := client.Do(step.method, step.path, nil); res.Status != step.want {
+				t.Errorf("%s %s: got %v, want %d", step.method, step.path, res, step.want)
+			}
+		}
+	})
+}

@@ -33,6 +33,7 @@ type coroutineExtra struct {
 	outside   context.Context // has the profiler labels that it carries between turns; nil for none
 	onSuspend func()          // called once, when the task first awaits
 	failed    []*cell         // promises that it made, failed and not yet observed
+	refused   []refusal       // its jobs that failed as they were started
 	claimed   atomic.Bool     // a queued caller of Do either gets its first turn or gives up
 }
 

@@ -37,7 +37,7 @@
 //
 // # Building on the loop
 //
-// [Scope], [Label], [Origin], [Offload], [Outlive], [Resource], [MustHold], [Panicked],
+// [Scope], [Label], [Origin], [Offload], [Outlive], [ForWork], [Refused], [Resource], [MustHold], [Panicked],
 // [TraceJob] and [Loop.Trace] are for servers, pools and tools. An application
 // needs none of them.
 //

@@ -121,7 +121,7 @@ func (l *Loop) retire(f *coroutine) {
 	f.ended = true
 	if f.extra != nil {
 		l.unobserved = append(l.unobserved, f.extra.failed...)
-		f.extra.failed, f.extra.onSuspend = nil, nil
+		f.extra.failed, f.extra.refused, f.extra.onSuspend = nil, nil, nil
 	}
 }
 

@@ -3,7 +3,7 @@ package vet
 // frameworkRules says what the framework's comments do. Tests hold the two together.
 var frameworkRules = []rule{
 	{"loop", `Join Microtask MustHold Sleep ToCallback Yield Cache.* Emitter.* Flight.* Loader.* Lock.Acquire All AllSettled Any
-		Async Catch FromCallback Go Map NewPromise Offload Race Reject Resolve Then Promise.Await Promise.Err
+		Async Catch FromCallback Go Map NewPromise Offload Race Refused Reject Resolve Then Promise.Await Promise.Err
 		Scope.Timing Scope.Leave After Every`, does(loopOnly, "")},
 	{"loop", "Join Sleep Yield Cache.Get Emitter.Next Flight.Do Loader.* Lock.Acquire Promise.Await Promise.Err", does(awaits, "")},
 	{"loop", "Emitter.On Emitter.Once Lock.Acquire NewPromise", returns(does(loopOnly, ""))},
