@@ -91,7 +91,8 @@ type Config struct {
 	// body. More gets 408. Zero means 10 s.
 	ReadTimeout time.Duration `env:"READ_TIMEOUT"`
 	// WriteTimeout is how long a client may read nothing of a response before it is cut
-	// off. It does not limit the whole response. Zero means 30 s.
+	// off. It does not limit the whole response. Zero means 30 s. On Windows, and with a
+	// listener that does its own TLS, the client must read 32 KiB in that time.
 	WriteTimeout time.Duration `env:"WRITE_TIMEOUT"`
 	// IdleTimeout is how long a connection stays open between requests. Zero means
 	// 2 minutes, which is longer than common proxies keep theirs.

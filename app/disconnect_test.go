@@ -51,10 +51,15 @@ func TestDisconnectPolicy(t *testing.T) {
 	}
 }
 
-func TestDisconnectOnRealSockets(t *testing.T) {
+func skipWithoutHangUps(t *testing.T) {
+	t.Helper()
 	if runtime.GOOS != "linux" && runtime.GOOS != "darwin" {
-		t.Skip("disconnects are not noticed here")
+		t.Skip("this system notices a disconnect only when a write fails")
 	}
+}
+
+func TestDisconnectOnRealSockets(t *testing.T) {
+	skipWithoutHangUps(t)
 	wireEachTransport(t, func(t *testing.T, a *app.App, serve func() func() *wire) {
 		began, causes := make(chan struct{}, 1), make(chan error, 1)
 		a.Get("/wait", func(c *app.Ctx) error {

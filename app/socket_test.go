@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -133,7 +134,11 @@ func wireBigApp(config app.Config, size int) (*app.App, <-chan app.Result) {
 type wireSlowReader struct{ io.Reader }
 
 func (r wireSlowReader) Read(p []byte) (int, error) {
-	time.Sleep(20 * time.Second)
+	pause := 20 * time.Second
+	if runtime.GOOS == "windows" {
+		pause = 500 * time.Millisecond // there, a client must take 32 KiB in each WriteTimeout
+	}
+	time.Sleep(pause)
 	return r.Reader.Read(p[:min(len(p), 1000)])
 }
 
