@@ -108,6 +108,18 @@ func TestStatic(t *testing.T) {
 	want(t, client.WithHeader("If-None-Match", home.Header.Get("ETag")).Get("/disk/"), 200, "Content-Length", "6")
 }
 
+// symlinkOrSkip makes a link, or skips the test on a system that makes none.
+func symlinkOrSkip(t *testing.T, target, link string) {
+	t.Helper()
+	err := os.Symlink(target, link)
+	if err == nil {
+		_, err = os.Lstat(link) // wine reports success and does nothing
+	}
+	if err != nil {
+		t.Skip("cannot make a symbolic link:", err)
+	}
+}
+
 func TestStaticFollowsOnlyLinksToWhatItWouldServe(t *testing.T) {
 	outside := t.TempDir()
 	dir := filepath.Join(outside, "public")
@@ -117,9 +129,7 @@ func TestStaticFollowsOnlyLinksToWhatItWouldServe(t *testing.T) {
 		"latest": "./docs/", "docs/home": "../index.html", "up": "..", "out": "../secret", "abs": filepath.Join(outside, "secret"),
 		"env": ".env", "env2": "env", "git": ".git", "docs/env": "../.env", "circle": "circle", "bare/index.html": "../.env",
 	} {
-		if err := os.Symlink(target, filepath.Join(dir, link)); err != nil {
-			t.Skip(err)
-		}
+		symlinkOrSkip(t, target, filepath.Join(dir, link))
 	}
 	a := quietApp()
 	must(t, handlers.StaticDir(a, "/", dir))

@@ -214,8 +214,8 @@ func TestQueryCrowdOnTenConnections(t *testing.T) {
 			}
 		}
 		crowd.Wait()
-		if t.Logf("%d exports finished", finished.Load()); finished.Load() == 0 {
-			t.Fail()
+		if finished.Load() == 0 {
+			t.Error("no export finished")
 		}
 		wantIdleDatabase(t, db)
 	})

@@ -262,6 +262,9 @@ func TestSQLReadsPassWaitingWriters(t *testing.T) {
 }
 
 func TestDriversAreOptional(t *testing.T) {
+	if _, err := exec.LookPath("go"); err != nil {
+		t.Skip("go is not on PATH")
+	}
 	drivers := func(packages ...string) (found []string) {
 		out, err := exec.Command("go", append([]string{"list", "-deps"}, packages...)...).Output()
 		if err != nil {
