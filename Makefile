@@ -2,6 +2,7 @@
 # make build  builds bin/oneloop
 # make dist   builds oneloop for every system into dist/; choose some with TARGETS='linux/amd64'
 # make bench  compares oneloop with its peers; pass flags as ARGS='-rounds 3'
+# make platforms  runs the core tests for Windows under wine, with the demo, and for arm64 under qemu
 
 MODULES := . e2e loadtest/peers
 TARGETS := $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
@@ -13,7 +14,7 @@ LINT_HOME := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/oneloop/golangci-lint-$(LINT
 LINT_ON_PATH := $(filter $(LINT_VERSION),$(shell golangci-lint version --short 2>/dev/null))
 LINT := $(if $(LINT_ON_PATH),$(shell command -v golangci-lint),$(LINT_HOME)/bin/golangci-lint)
 
-.PHONY: all fmt lint test build dist bench
+.PHONY: all fmt lint test build dist bench platforms
 .NOTPARALLEL:
 
 all: fmt lint test
@@ -44,6 +45,9 @@ dist:
 
 bench:
 	go -C loadtest/peers run . $(ARGS)
+
+platforms:
+	status=0; for p in windows arm64; do .ci/platforms/run $$p || status=1; done; exit $$status
 
 # conda-forge's build saves compiling the linter, which takes minutes.
 $(LINT_HOME)/bin/golangci-lint:
