@@ -131,14 +131,18 @@ func wireBigApp(config app.Config, size int) (*app.App, <-chan app.Result) {
 	return a, ended
 }
 
+// pauseReading sleeps between a slow client's reads. On Windows a client must take 32 KiB in each WriteTimeout.
+func pauseReading(usual, onWindows time.Duration) {
+	if runtime.GOOS == "windows" {
+		usual = onWindows
+	}
+	time.Sleep(usual)
+}
+
 type wireSlowReader struct{ io.Reader }
 
 func (r wireSlowReader) Read(p []byte) (int, error) {
-	pause := 20 * time.Second
-	if runtime.GOOS == "windows" {
-		pause = 500 * time.Millisecond // there, a client must take 32 KiB in each WriteTimeout
-	}
-	time.Sleep(pause)
+	pauseReading(20*time.Second, 500*time.Millisecond)
 	return r.Reader.Read(p[:min(len(p), 1000)])
 }
 

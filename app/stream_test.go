@@ -286,7 +286,7 @@ func TestSlowReaders(t *testing.T) {
 		body, lines := wireMemory(t, client).open(wireGet("/")), 0
 		for _, err := body.ReadString('\n'); err == nil; _, err = body.ReadString('\n') {
 			if lines++; lines%1000 == 0 {
-				time.Sleep(10 * time.Second)
+				pauseReading(10*time.Second, 2*time.Second)
 			}
 		}
 		if lines != 50_000 {

@@ -3,6 +3,7 @@ package handlers_test
 import (
 	"archive/zip"
 	"bytes"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"io/fs"
@@ -108,12 +109,12 @@ func TestStatic(t *testing.T) {
 	want(t, client.WithHeader("If-None-Match", home.Header.Get("ETag")).Get("/disk/"), 200, "Content-Length", "6")
 }
 
-// symlinkOrSkip makes a link, or skips the test on a system that makes none.
-func symlinkOrSkip(t *testing.T, target, link string) {
+func skipWithoutSymlinks(t *testing.T) {
 	t.Helper()
-	err := os.Symlink(target, link)
+	link := filepath.Join(os.TempDir(), "oneloop-link-"+rand.Text()) // not t.TempDir, which wine cannot remove
+	err := os.Symlink("target", link)
 	if err == nil {
-		_, err = os.Lstat(link) // wine reports success and does nothing
+		err = os.Remove(link) // wine reports success and makes nothing
 	}
 	if err != nil {
 		t.Skip("cannot make a symbolic link:", err)
@@ -121,6 +122,7 @@ func symlinkOrSkip(t *testing.T, target, link string) {
 }
 
 func TestStaticFollowsOnlyLinksToWhatItWouldServe(t *testing.T) {
+	skipWithoutSymlinks(t)
 	outside := t.TempDir()
 	dir := filepath.Join(outside, "public")
 	must(t, os.CopyFS(dir, siteFiles()))
@@ -129,7 +131,7 @@ func TestStaticFollowsOnlyLinksToWhatItWouldServe(t *testing.T) {
 		"latest": "./docs/", "docs/home": "../index.html", "up": "..", "out": "../secret", "abs": filepath.Join(outside, "secret"),
 		"env": ".env", "env2": "env", "git": ".git", "docs/env": "../.env", "circle": "circle", "bare/index.html": "../.env",
 	} {
-		symlinkOrSkip(t, target, filepath.Join(dir, link))
+		must(t, os.Symlink(target, filepath.Join(dir, link)))
 	}
 	a := quietApp()
 	must(t, handlers.StaticDir(a, "/", dir))

@@ -121,7 +121,7 @@ func publish(t *testing.T, dir string, version int) {
 	folder := func(version int) string { return fmt.Sprintf("..2026_01_31_12_00_00.%d", version) }
 	text := &fstest.MapFile{Data: fmt.Append(nil, "version ", version)}
 	must(t, os.CopyFS(filepath.Join(dir, folder(version)), fstest.MapFS{"index.html": text, "css/a.css": text, ".env": text, "css/.env": text}))
-	symlinkOrSkip(t, folder(version), filepath.Join(dir, "..data_tmp"))
+	must(t, os.Symlink(folder(version), filepath.Join(dir, "..data_tmp")))
 	must(t, os.Rename(filepath.Join(dir, "..data_tmp"), filepath.Join(dir, "..data")))
 	must(t, os.RemoveAll(filepath.Join(dir, folder(version-1))))
 }
@@ -138,6 +138,7 @@ func (f interruptedFS) Open(name string) (fs.File, error) {
 }
 
 func TestStaticServesAKubernetesVolume(t *testing.T) {
+	skipWithoutSymlinks(t)
 	outside := t.TempDir()
 	dir := filepath.Join(outside, "volume")
 	secret := &fstest.MapFile{Data: []byte("secret")}
