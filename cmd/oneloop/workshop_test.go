@@ -2,9 +2,11 @@ package main
 
 import (
 	"archive/zip"
+	"go/version"
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -99,6 +101,10 @@ func TestAWorkshopOfTheFirstReleaseStillWorks(t *testing.T) {
 	l.run(0, "Put back", "init", ".")
 	if file := "oneloop/loop/stack.go"; l.read("vendor/github.com/oneloop-go/"+file) != l.read("third_party/"+file) {
 		t.Fatal("vendor was restored from another version of the framework")
+	}
+	if version.Compare(runtime.Version(), "go1.27") >= 0 { // on which that release does not build
+		l.run(1, "does not build with this Go release.*copy your exercise.go files", "check", "3")
+		return
 	}
 	l.run(1, `froze at 03-read/exercise.go:19: `, "check", "3")
 	for _, e := range workshop.Exercises {

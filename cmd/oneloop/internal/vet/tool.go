@@ -35,9 +35,13 @@ func Tool(args []string) error {
 	if err := readJSON(name, &config); err != nil {
 		return err
 	}
+	module := config.Module
+	if module == nil {
+		module = &analysis.Module{Path: config.ModulePath, Version: config.ModuleVersion} //nolint:staticcheck // Go 1.26 sets only these
+	}
 	u := unit{
 		path: config.ImportPath, goVersion: config.GoVersion, files: config.GoFiles,
-		module: analysis.Module{Path: config.ModulePath, Version: config.ModuleVersion},
+		module: *module,
 		locate: func(name string) (path, file string) {
 			path = cmp.Or(config.ImportMap[name], name)
 			return path, config.PackageFile[path]

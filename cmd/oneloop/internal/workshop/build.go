@@ -84,6 +84,10 @@ func (f *Folder) compile(ctx context.Context, e Exercise, files scaffold.Files, 
 	}
 	said := plain(string(out), scratch)
 	if !strings.Contains(said, e.Folder) {
+		if strings.Contains(said, "vendor/") {
+			said += "\nThe workshop's own copy of the framework does not build with this Go release. Use the release that it was made with, " +
+				"or make a new workshop with \"oneloop workshop init\" and copy your exercise.go files there."
+		}
 		return "", fmt.Errorf("the go command cannot build the workshop:\n%s", said)
 	}
 	if strings.Contains(said, e.Folder+"/main.go") {
