@@ -37,7 +37,7 @@ func Tool(args []string) error {
 	}
 	module := config.Module
 	if module == nil {
-		module = &analysis.Module{Path: config.ModulePath, Version: config.ModuleVersion} //nolint:staticcheck // Go 1.26 sets only these
+		module = &analysis.Module{Path: config.ModulePath, Version: config.ModuleVersion} // Go 1.26 sets only these
 	}
 	u := unit{
 		path: config.ImportPath, goVersion: config.GoVersion, files: config.GoFiles,
