@@ -17,12 +17,13 @@ import (
 
 // A reply is a request under way.
 type reply struct {
-	entered atomic.Bool           // the handler has started
-	err     atomic.Pointer[error] // what it returned, if that was an error
-	body    list[string]          // as it arrives
-	hangUp  atomic.Bool           // set it to leave once more of the body arrives
-	done    atomic.Bool
-	status  int // read it once done
+	entered  atomic.Bool           // the handler has started
+	answered atomic.Bool           // it has returned, with a response that is not a stream
+	err      atomic.Pointer[error] // what it returned, if that was an error
+	body     list[string]          // as it arrives
+	hangUp   atomic.Bool           // set it to leave once more of the body arrives
+	done     atomic.Bool
+	status   int // read it once done
 }
 
 func (r *reply) text() string { return strings.TrimSpace(strings.Join(r.body.all(), "")) }
@@ -56,6 +57,7 @@ func (s *session) track(next app.Handler) app.Handler {
 		if err = next(c); err != nil {
 			r.err.Store(&err)
 		}
+		r.answered.Store(c.Response().Stream == nil)
 		if p, ok := errors.AsType[*loop.PanicError](err); ok {
 			s.fault("Your code panicked at %s:\n%v", s.lineIn(p.Stack), p)
 		}
