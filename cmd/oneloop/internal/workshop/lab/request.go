@@ -108,8 +108,14 @@ func (s *session) await(r *reply) *reply {
 	return r
 }
 
+// ping takes a turn. It also waits for the answers of handlers that have returned, which it may have overtaken.
 func (s *session) ping() {
 	s.until("/ping never answered", s.send(http.MethodGet, "/ping", nil).done.Load)
+	for _, r := range s.sent.all() {
+		if r.answered.Load() {
+			s.await(r)
+		}
+	}
 }
 
 // expect requires a successful reply whose body is want, as text or as a JSON string.

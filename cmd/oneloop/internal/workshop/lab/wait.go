@@ -99,8 +99,8 @@ func (g *gate) hold(r *reply) {
 		g.s.fatal("The handler answered without waiting for %s: %v.\nThe work still has to be done, and awaited.", g.name, r)
 	}
 	g.s.ping()
-	if r.answered.Load() || r.done.Load() { // the answer may still be on its way
-		g.s.fatal("The handler answered while %s was still at work: %v.\nAwait the job.", g.name, g.s.await(r))
+	if r.done.Load() {
+		g.s.fatal("The handler answered while %s was still at work: %v.\nAwait the job.", g.name, r)
 	}
 	close(g.opened)
 }
