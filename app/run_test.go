@@ -155,6 +155,7 @@ func TestShutdownGivesUpOnAFrozenLoop(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a, _ := wireApp(app.Config{ShutdownTimeout: time.Second})
 		thaw := make(chan struct{})
+		defer time.Sleep(time.Minute) // a bubble's clock stops with its test, and the watchdog ends on a timer
 		defer close(thaw)
 		a.Get("/freeze", func(*app.Ctx) error { <-thaw; return nil })
 		client := apptest.Start(t, a)
